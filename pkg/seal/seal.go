@@ -1,0 +1,131 @@
+// Package seal signs and verifies handoff documents, byte for byte as claude-code-handoff does.
+//
+// A document ends with two HMAC-SHA256 trailers. The last covers every line. The one before it
+// covers the skeleton, which is everything but the bodies of Rules and Notes, so that those two
+// can be edited and sealed again while no marker or heading can move.
+//
+// A seal says only that the holder of the key wrote the text. Whether its rules may bind in a
+// given project is for the caller to decide.
+package seal
+
+import (
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"strings"
+
+	"github.com/handoff-toolkit/handoff/internal/envelope"
+)
+
+// Reasons why Verify and Restamp refuse a document.
+var (
+	ErrUnsigned  = errors.New("it is not sealed")
+	ErrTampered  = errors.New("it was edited after it was sealed, or sealed with another key")
+	ErrStructure = errors.New("something outside its Rules and Notes was edited, or it was sealed with another key")
+)
+
+// Sign appends both trailers to doc, which must have none.
+// The key is the content of the key file less trailing line feeds, not hex-decoded.
+func Sign(key []byte, doc string) string {
+	if doc != "" && !strings.HasSuffix(doc, "\n") {
+		doc += "\n"
+	}
+	doc += envelope.SkeletonTrailer + mac(key, Skeleton(doc)) + " -->\n"
+	return doc + envelope.Trailer + mac(key, doc) + " -->\n"
+}
+
+// Verify returns nil if doc is as the holder of key sealed it.
+func Verify(key []byte, doc string) error {
+	sum, found := lastTrailer(doc, envelope.Trailer)
+	if !found {
+		return ErrUnsigned
+	}
+	if strings.Contains(doc, "\x00") || !hmac.Equal([]byte(sum), []byte(mac(key, doc))) {
+		return ErrTampered
+	}
+	return nil
+}
+
+// Skeleton returns doc without its trailers and without the bodies of Rules and Notes.
+func Skeleton(doc string) string {
+	var b strings.Builder
+	inRules, afterBegin := false, false
+	for _, line := range envelope.Lines(doc) {
+		switch {
+		case afterBegin:
+			afterBegin = false
+			b.WriteString(line + "\n")
+			if inRules = line == envelope.RulesHeading; inRules {
+				b.WriteString("<<SKEL-RULES-BODY>>\n")
+			}
+		case envelope.IsTrailer(line):
+		case line == envelope.NotesHeading:
+			return b.String() + line + "\n<<SKEL-NOTES-BODY>>\n"
+		case inRules && line != envelope.End:
+		default:
+			inRules, afterBegin = false, line == envelope.Begin
+			b.WriteString(line + "\n")
+		}
+	}
+	return b.String()
+}
+
+// Restamp seals doc again after an edit to its Rules or Notes, and disarms any marker typed
+// into them. If writer is not empty, it replaces the document's HANDOFF_WRITER line.
+func Restamp(key []byte, doc, writer string) (string, error) {
+	sum, found := lastTrailer(doc, envelope.SkeletonTrailer)
+	if !found {
+		return "", ErrUnsigned
+	}
+	if strings.Contains(doc, "\x00") || !hmac.Equal([]byte(sum), []byte(mac(key, Skeleton(doc)))) {
+		return "", ErrStructure
+	}
+	var b strings.Builder
+	lines := envelope.Lines(doc)
+	inHeader, inRegion, inNotes := true, false, false
+	for i, line := range lines {
+		inHeader = inHeader && line != "---"
+		inNotes = inNotes || line == envelope.NotesHeading
+		switch {
+		case envelope.IsTrailer(line):
+			continue
+		case inHeader && writer != "" && strings.HasPrefix(line, envelope.Writer):
+			line = writer
+		case line == envelope.Begin && !inRegion && !inNotes && i+1 < len(lines) && opensRegion(lines[i+1]):
+			inRegion = true
+		case line == envelope.End && inRegion && !inNotes:
+			inRegion = false
+		case line == envelope.Begin || line == envelope.End:
+			line = "«" + strings.Trim(line, "<!-> ") + "» (typed in, so it marks nothing)"
+		}
+		b.WriteString(line + "\n")
+	}
+	return Sign(key, b.String()), nil
+}
+
+func opensRegion(line string) bool {
+	return line == envelope.PinHeading || line == envelope.VerifyHeading || line == envelope.RulesHeading
+}
+
+func mac(key []byte, doc string) string {
+	var covered []byte
+	for _, line := range envelope.Lines(doc) {
+		if envelope.Sum(line, envelope.Trailer) == "" {
+			covered = append(append(covered, line...), '\n')
+		}
+	}
+	h := hmac.New(sha256.New, key)
+	h.Write(covered)
+	return hex.EncodeToString(h.Sum(nil))
+}
+
+// lastTrailer finds the last line with the prefix. Its sum is empty if it is malformed.
+func lastTrailer(doc, prefix string) (sum string, found bool) {
+	i := strings.LastIndex(doc, "\n"+prefix) + 1
+	if !strings.HasPrefix(doc[i:], prefix) {
+		return "", false
+	}
+	line, _, _ := strings.Cut(doc[i:], "\n")
+	return envelope.Sum(line, prefix), true
+}
