@@ -1,0 +1,133 @@
+// Package transcript reads Claude Code's JSONL transcripts as a stream of events.
+//
+// It keeps what happened in the conversation and drops the client's bookkeeping: command echoes,
+// reminders, skill bodies and task notices are not requests. Each result is joined to its call,
+// whichever was stored first. A damaged record costs only itself and is counted.
+//
+// Reading can stop at any line and go on later from a [Cursor]. Nothing here is redacted.
+package transcript
+
+import "time"
+
+// Kind says what an [Event] is. Later versions may add kinds.
+type Kind string
+
+// The kinds of event, and the fields that each one fills.
+const (
+	Request     Kind = "request"      // Text: what the user typed
+	Reply       Kind = "reply"        // Text: one block of the model's prose
+	Call        Kind = "call"         // Tool
+	Result      Kind = "result"       // Tool, with its Outcome; Text: the output
+	Interrupt   Kind = "interrupt"    // the user pressed Esc
+	APIError    Kind = "api_error"    // Text: the client's message
+	Usage       Kind = "usage"        // Tokens in the context, and Model
+	Model       Kind = "model"        // Model, with any [1m] suffix
+	Compaction  Kind = "compaction"   // usage before it is stale
+	Summary     Kind = "summary"      // Text: the compaction summary
+	PullRequest Kind = "pull_request" // Text: the URL
+	Plan        Kind = "plan"         // Text: the plan file's path
+)
+
+// Outcome says how a tool call ended.
+type Outcome string
+
+// The outcomes of a call.
+const (
+	Succeeded Outcome = "ok"
+	Failed    Outcome = "failed"
+	Denied    Outcome = "denied"  // refused before it ran; Text is the user's reason, if any
+	Unknown   Outcome = "unknown" // cut off with no result
+)
+
+// Event is one thing that happened in a session.
+type Event struct {
+	Kind   Kind      `json:"kind"`
+	Time   time.Time `json:"time,omitzero"`
+	Text   string    `json:"text,omitempty"`
+	Tool   *Tool     `json:"tool,omitempty"`
+	Tokens int64     `json:"tokens,omitempty"`
+	Model  string    `json:"model,omitempty"`
+	// MidTurn marks a request typed while the model worked, or a reply that a tool call follows.
+	MidTurn  bool   `json:"mid_turn,omitempty"`
+	Subagent bool   `json:"subagent,omitempty"`
+	Dir      string `json:"dir,omitempty"`
+	Branch   string `json:"branch,omitempty"`
+	Session  string `json:"session,omitempty"`
+	// Record identifies the record; a fork's copy keeps it. Offset is where its line starts.
+	Record string `json:"record,omitempty"`
+	Offset int64  `json:"offset,omitempty"`
+}
+
+// Tool describes a call and, in a [Result], how it ended.
+type Tool struct {
+	ID      string   `json:"id,omitempty"`
+	Name    string   `json:"name,omitempty"`
+	Input   string   `json:"input,omitempty"` // the start of the arguments as JSON; only in a Call
+	Path    string   `json:"path,omitempty"`
+	Command string   `json:"command,omitempty"`
+	Subject string   `json:"subject,omitempty"` // a plan's title, or a subagent's task
+	Todos   []Todo   `json:"todos,omitempty"`
+	Answers []Answer `json:"answers,omitempty"`
+	Commit  string   `json:"commit,omitempty"` // the hash, when the client noted one
+	Agent   string   `json:"agent,omitempty"`  // the id of the subagent that it started
+	Outcome Outcome  `json:"outcome,omitempty"`
+	// Secret is for callers that shorten Command and must remember that it named a secrets file.
+	Secret bool `json:"secret,omitempty"`
+}
+
+// Edits reports whether the tool changes the file at Path.
+func (t *Tool) Edits() bool {
+	switch t.Name {
+	case "Write", "Edit", "MultiEdit", "NotebookEdit":
+		return t.Path != ""
+	}
+	return false
+}
+
+// Todo is an item of the model's to-do list, or the changed fields of one.
+type Todo struct {
+	ID     string `json:"id,omitempty"`
+	Text   string `json:"text,omitempty"`
+	Status string `json:"status,omitempty"`
+}
+
+// Answer is the user's reply to a question put through AskUserQuestion.
+type Answer struct {
+	Question string `json:"question"`
+	Answer   string `json:"answer"`
+}
+
+// Cursor is a place in a transcript and what is unfinished there. The zero Cursor is the start.
+// It survives a round trip through JSON.
+type Cursor struct {
+	Offset  int64 `json:"offset"`
+	Damaged int   `json:"damaged,omitempty"` // records skipped so far
+	// Waiting holds calls with no result yet, results with no call yet, and queued requests.
+	// A caller that stores it may redact and shorten the texts, but must keep each Tool.ID.
+	Waiting []Event `json:"waiting,omitempty"`
+	// Delivered identifies a queued request that the client may be about to record again.
+	Delivered []string `json:"delivered,omitempty"`
+}
+
+// Unfinished returns the events that close the session if it ends at c: a result of unknown
+// outcome for each call still running, and each request that never left the queue.
+func (c Cursor) Unfinished() []Event {
+	var events []Event
+	for _, e := range c.Waiting {
+		switch {
+		case e.Kind == Call:
+			events = append(events, cutOff(e))
+		case e.Kind == Request && e.Text != "":
+			e.Tool = nil
+			events = append(events, e)
+		}
+	}
+	return events
+}
+
+func cutOff(call Event) Event {
+	tool := *call.Tool
+	tool.Outcome = Unknown
+	call.Kind, call.Tool = Result, &tool
+	return call
+}

@@ -1,0 +1,231 @@
+package transcript
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/buger/jsonparser"
+
+	"github.com/handoff-toolkit/handoff/internal/text"
+)
+
+const (
+	// maxWaiting bounds the halves of pairs that are kept. Real turns run a few dozen calls at once.
+	maxWaiting = 256
+	maxInput   = 2 << 10
+)
+
+func (p *parser) call(b *block) {
+	tool := &Tool{ID: string(b.id), Name: decode(b.name)}
+	var task Todo
+	_ = jsonparser.ObjectEach(b.input, func(key, value []byte, kind jsonparser.ValueType, _ int) error { // arguments are optional
+		if kind == jsonparser.Array && string(key) == "todos" {
+			tool.Todos = todos(value)
+		}
+		if kind != jsonparser.String && kind != jsonparser.Number {
+			return nil
+		}
+		switch string(key) {
+		case "file_path", "notebook_path", "planFilePath", "path":
+			tool.Path = decode(value)
+		case "command":
+			tool.Command = decode(value)
+		case "description":
+			if tool.Name == "Agent" || tool.Name == "Task" {
+				tool.Subject = decode(value)
+			}
+		case "plan":
+			title, _, _ := strings.Cut(strings.TrimSpace(decode(value)), "\n")
+			tool.Subject = strings.TrimLeft(title, "# ")
+		case "taskId":
+			task.ID = decode(value)
+		case "subject":
+			task.Text = decode(value)
+		case "status":
+			task.Status = decode(value)
+		}
+		return nil
+	})
+	if tool.Name == "TaskCreate" || tool.Name == "TaskUpdate" {
+		tool.Todos = []Todo{task}
+	}
+	shown := *tool
+	shown.Input = strings.ToValidUTF8(string(b.input[:min(len(b.input), maxInput)]), "")
+	call := p.event(Call, "")
+	call.Tool = &shown
+	p.emit(call)
+
+	call.Tool = tool
+	answers := func(e *Event) bool { return e.Kind == Result && e.Tool.ID == tool.ID }
+	if result, ok := takeFrom(&p.early, answers); ok {
+		result.Offset = call.Offset
+		p.emit(join(call, result))
+	} else if result, ok := p.take(answers); ok {
+		result.Offset = call.Offset
+		p.emit(join(call, result))
+	} else {
+		p.wait(call)
+	}
+}
+
+func todos(list []byte) []Todo {
+	items := []Todo{}
+	_, _ = jsonparser.ArrayEach(list, func(item []byte, _ jsonparser.ValueType, _ int, _ error) { // keep what can be read
+		items = append(items, Todo{Text: field(item, "content"), Status: field(item, "status")})
+	})
+	return items
+}
+
+func (p *parser) result(b *block, details []byte) {
+	result := p.event(Result, contentText(b.content, b.contentKind))
+	result.Tool = &Tool{ID: string(b.id), Outcome: Succeeded}
+	if b.isError {
+		result.Tool.Outcome, result.Text = failure(result.Text)
+	}
+	call, found := p.take(func(e *Event) bool { return e.Kind == Call && e.Tool.ID == result.Tool.ID })
+	if !found {
+		readDetails(result.Tool, details)
+		if p.early = append(p.early, result); len(p.early) > maxWaiting {
+			p.releaseEarlyResults()
+		}
+		return
+	}
+	// The details of a read or an edit repeat the whole file, and hold nothing that we need.
+	if call.Tool.Name != "Read" && !call.Tool.Edits() {
+		readDetails(result.Tool, details)
+	}
+	p.emit(join(call, result))
+}
+
+// failure tells a call that was refused or cut off from one that ran and failed.
+func failure(message string) (Outcome, string) {
+	opening := text.Head(strings.TrimPrefix(strings.TrimPrefix(message, "<tool_use_error>"), "Error: "), 1000)
+	switch {
+	case text.HasAnyPrefix(opening, "The user doesn't want to", "User rejected", "Permission for this",
+		"Claude requested permissions to", "This command requires approval"),
+		strings.HasPrefix(opening, "Permission to use") && strings.Contains(message, "denied"):
+		_, reason, found := strings.Cut(message, "the user said:")
+		if !found {
+			_, reason, _ = strings.Cut(message, "reason for the rejection:")
+		}
+		reason, _, _ = strings.Cut(reason, "\n\nNote: The user's next message")
+		return Denied, strings.TrimSpace(withoutClientTags(reason))
+	case text.HasAnyPrefix(opening, interruptNotice, "[Tool result missing", "[Tool call interrupted", "Interrupted by user"):
+		return Unknown, ""
+	}
+	return Failed, message
+}
+
+func readDetails(tool *Tool, details []byte) {
+	_ = jsonparser.ObjectEach(details, func(key, value []byte, kind jsonparser.ValueType, _ int) error { // details are optional
+		switch string(key) {
+		case "answers":
+			return jsonparser.ObjectEach(value, func(question, answer []byte, _ jsonparser.ValueType, _ int) error {
+				tool.Answers = append(tool.Answers, Answer{string(question), decode(answer)})
+				return nil
+			})
+		case "task":
+			tool.Todos = []Todo{{ID: field(value, "id")}}
+		case "gitOperation":
+			tool.Commit = field(value, "commit", "sha")
+		case "agentId":
+			tool.Agent = decode(value)
+		case "file":
+			tool.Path = field(value, "filePath")
+		case "filePath":
+			if kind == jsonparser.String {
+				tool.Path = decode(value)
+			}
+		case "interrupted":
+			if isTrue(value) {
+				tool.Outcome = Unknown
+			}
+		}
+		return nil
+	})
+}
+
+// join completes a result with what its call asked for.
+func join(call, result Event) Event {
+	tool, outcome := *call.Tool, result.Tool
+	tool.Outcome, tool.Answers, tool.Commit, tool.Agent = outcome.Outcome, outcome.Answers, outcome.Commit, outcome.Agent
+	if tool.Path == "" {
+		tool.Path = outcome.Path
+	}
+	if tool.Name == "TaskCreate" && len(tool.Todos) == 1 {
+		task := tool.Todos[0]
+		if len(outcome.Todos) == 1 {
+			task.ID = outcome.Todos[0].ID
+		} else if rest, ok := strings.CutPrefix(result.Text, "Task #"); ok {
+			task.ID, _, _ = strings.Cut(rest, " ")
+		}
+		tool.Todos = []Todo{task}
+	}
+	if tool.Name == "AskUserQuestion" && tool.Answers == nil {
+		tool.Answers = quotedAnswers(result.Text)
+	}
+	result.Tool, result.Dir = &tool, call.Dir
+	return result
+}
+
+// quotedAnswers reads `"question"="answer", "question"="answer".` from a result that has no details.
+func quotedAnswers(s string) (answers []Answer) {
+	start, end := strings.IndexByte(s, '"'), strings.LastIndexByte(s, '"')
+	if start == end {
+		return nil
+	}
+	for pair := range strings.SplitSeq(s[start+1:end], `", "`) {
+		if question, answer, ok := strings.Cut(pair, `"="`); ok {
+			answers = append(answers, Answer{question, answer})
+		}
+	}
+	return answers
+}
+
+// endTurn gives up on the calls that a new request left without a result.
+func (p *parser) endTurn() {
+	p.releaseEarlyResults()
+	p.cursor.Delivered = nil
+	for {
+		call, ok := p.take(func(e *Event) bool { return e.Kind == Call && !e.Subagent })
+		if !ok {
+			return
+		}
+		call.Offset = p.base.Offset
+		p.emit(cutOff(call))
+	}
+}
+
+// releaseEarlyResults emits the results whose call never came. Each leaves a stub with no
+// text behind, so that a call read later still learns its outcome.
+func (p *parser) releaseEarlyResults() {
+	for _, result := range p.early {
+		p.emit(result)
+		result.Text = ""
+		p.wait(result)
+	}
+	p.early = nil
+}
+
+func (p *parser) wait(e Event) {
+	waiting := p.cursor.Waiting
+	if len(waiting) >= maxWaiting {
+		waiting = slices.Delete(waiting, 0, 1)
+	}
+	p.cursor.Waiting = append(waiting, e)
+}
+
+func (p *parser) take(match func(*Event) bool) (Event, bool) {
+	return takeFrom(&p.cursor.Waiting, match)
+}
+
+func takeFrom(events *[]Event, match func(*Event) bool) (Event, bool) {
+	for i := range *events {
+		if e := &(*events)[i]; e.Tool != nil && match(e) {
+			found := *e
+			*events = slices.Delete(*events, i, i+1)
+			return found, true
+		}
+	}
+	return Event{}, false
+}
