@@ -78,7 +78,7 @@ func Parse(raw string) (*Document, error) {
 		d = &Document{Notes: join(lines), Time: d.Time}
 	}
 	if d.Meta.ID == "" {
-		d.Meta.ID = text.Hash(d.Snapshot + d.Notes + d.Rules)[:8]
+		d.Meta.ID = text.Hash(d.Time.String() + d.Snapshot + d.Notes + d.Rules)[:8]
 		d.Meta.Thread = "bash"
 		d.Meta.Head, d.Meta.Branch = codeAfter(d.Snapshot, "**HEAD:** "), codeAfter(d.Snapshot, "**Branch:** ")
 	}

@@ -1,0 +1,101 @@
+package dump
+
+import (
+	"bufio"
+	"io"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/buger/jsonparser"
+
+	"github.com/handoff-toolkit/handoff/internal/text"
+	"github.com/handoff-toolkit/handoff/pkg/transcript"
+)
+
+// Index is what a dump says about itself, for when its session's state cannot be relied on.
+type Index struct {
+	HasCursor bool
+	Offset    int64 // in the transcript, at the last cursor
+	Length    int64 // of the dump, through that cursor
+	Open      bool  // whether a turn was open there
+	turns     map[string]bool
+}
+
+// ReadIndex scans a dump for its markers.
+func ReadIndex(r io.Reader) Index {
+	index := Index{turns: map[string]bool{}}
+	var length int64
+	open := false
+	for line := range lines(r) {
+		length += int64(len(line))
+		value, whole := strings.CutSuffix(line, " -->\n")
+		if offset, ok := strings.CutPrefix(value, cursorMarker); ok && whole {
+			if n, err := strconv.ParseInt(offset, 10, 64); err == nil && n >= 0 {
+				index.HasCursor, index.Offset, index.Length, index.Open = true, n, length, open
+			}
+		} else if id, ok := strings.CutPrefix(value, turnMarker); ok && whole {
+			index.turns[id], open = true, true
+		} else if strings.HasPrefix(line, stopOpening) {
+			open = false
+		}
+	}
+	return index
+}
+
+// HasTurn reports whether the dump holds the turn that a record began.
+func (i Index) HasTurn(record string) bool { return i.turns[text.Hash(record)] }
+
+func lines(r io.Reader) func(yield func(string) bool) {
+	return func(yield func(string) bool) {
+		reader := bufio.NewReaderSize(r, 64<<10)
+		for {
+			// What can be read of a damaged dump is still worth having.
+			if line, err := reader.ReadString('\n'); line != "" && !yield(line) || err != nil {
+				return
+			}
+		}
+	}
+}
+
+// Replay reads back the requests, replies and edits in a dump: the last resort when the
+// transcript is gone.
+func Replay(r io.Reader, visit func(transcript.Event)) {
+	var current transcript.Event
+	var body strings.Builder
+	var edit *transcript.Tool
+	start := func(kind transcript.Kind) {
+		if current.Text = strings.TrimSpace(body.String()); current.Text != "" {
+			visit(current)
+		}
+		current.Kind = kind
+		body.Reset()
+	}
+	for line := range lines(r) {
+		switch line = strings.TrimRight(line, "\r\n"); {
+		case strings.HasPrefix(line, turnHeading):
+			start("")
+			current.Time, _ = time.Parse(clock, line[len(turnHeading):]) // zero if unreadable
+		case line == userLabel:
+			start(transcript.Request)
+		case line == modelLabel:
+			start(transcript.Reply)
+		case strings.HasPrefix(line, resultLabel):
+			if start(""); edit != nil && strings.HasSuffix(line, ":") {
+				visit(transcript.Event{Kind: transcript.Result, Time: current.Time, Tool: edit})
+			}
+			edit = nil
+		case line == callsLabel, text.HasAnyPrefix(line, stopOpening, "<!-- HANDOFF_"):
+			start("")
+		case current.Kind != "":
+			body.WriteString(line + "\n")
+		case strings.HasPrefix(line, "- `"):
+			name, input, _ := strings.Cut(line[len("- `"):], "` — ")
+			path, _ := jsonparser.GetString([]byte(input), "file_path") // only edits matter
+			if tool := (&transcript.Tool{Name: name, Path: path, Outcome: transcript.Succeeded}); tool.Edits() {
+				edit = tool
+			}
+		}
+	}
+	start("")
+}

@@ -1,0 +1,167 @@
+package repo
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/handoff-toolkit/handoff/internal/text"
+)
+
+// ErrNoGit reports a project outside git, or a machine without it.
+var ErrNoGit = errors.New("git is not available here")
+
+// git runs a command that changes nothing. GIT_* variables are dropped, since a project's
+// settings could use them to point git at another repository.
+func (p Project) git(ctx context.Context, args ...string) (string, error) {
+	if !p.InGit() {
+		return "", ErrNoGit
+	}
+	cmd := exec.CommandContext(ctx, "git", append([]string{"--no-optional-locks", "-C", p.Root}, args...)...)
+	cmd.Env = slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "GIT_") })
+	cmd.WaitDelay = 50 * time.Millisecond
+	out, err := cmd.Output()
+	var exit *exec.ExitError
+	switch {
+	case err == nil:
+		return string(out), nil
+	case errors.Is(err, exec.ErrNotFound):
+		return "", ErrNoGit
+	case ctx.Err() != nil:
+		return "", fmt.Errorf("git %s took too long: %w", args[0], ctx.Err())
+	case errors.As(err, &exit):
+		reason, _, _ := strings.Cut(string(exit.Stderr), "\n")
+		return "", fmt.Errorf("git %s: %w: %s", args[0], err, text.Line(reason))
+	}
+	return "", err
+}
+
+func fields(out string) []string {
+	return strings.FieldsFunc(out, func(r rune) bool { return r == 0 })
+}
+
+// Status is the state of the working tree.
+type Status struct {
+	Head          string // empty before the first commit
+	Branch        string // empty when detached
+	Upstream      string
+	Ahead, Behind int
+	Changes       []Change
+}
+
+// Change is one line of git status.
+type Change struct {
+	Code string // as in git status --short
+	Path string
+	From string // the old name of a renamed file
+}
+
+// Status runs git status.
+func (p Project) Status(ctx context.Context) (*Status, error) {
+	out, err := p.git(ctx, "status", "--porcelain=v2", "--branch", "--untracked-files=all", "-z")
+	if err != nil {
+		return nil, err
+	}
+	s := &Status{}
+	records := fields(out)
+	for i := 0; i < len(records); i++ {
+		switch kind, rest, _ := strings.Cut(records[i], " "); kind {
+		case "#":
+			s.readHeader(rest)
+		case "?":
+			s.Changes = append(s.Changes, Change{Code: "??", Path: rest})
+		case "1":
+			s.Changes = append(s.Changes, change(rest, 8))
+		case "u":
+			s.Changes = append(s.Changes, change(rest, 10))
+		case "2":
+			renamed := change(rest, 9)
+			i++
+			renamed.From = records[min(i, len(records)-1)]
+			s.Changes = append(s.Changes, renamed)
+		}
+	}
+	return s, nil
+}
+
+func change(record string, columns int) Change {
+	parts := strings.SplitN(record, " ", columns)
+	return Change{Code: strings.ReplaceAll(parts[0], ".", " "), Path: parts[len(parts)-1]}
+}
+
+func (s *Status) readHeader(header string) {
+	switch key, value, _ := strings.Cut(header, " "); {
+	case key == "branch.oid" && value != "(initial)":
+		s.Head = value
+	case key == "branch.head" && value != "(detached)":
+		s.Branch = value
+	case key == "branch.upstream":
+		s.Upstream = value
+	case key == "branch.ab":
+		_, _ = fmt.Sscanf(value, "+%d -%d", &s.Ahead, &s.Behind) // both stay 0 if git did not count
+	}
+}
+
+// Commit is one entry of git log.
+type Commit struct {
+	Hash, Subject string
+	Time          time.Time
+	Files         []string
+}
+
+// Recent returns the newest commits, without their files.
+func (p Project) Recent(ctx context.Context, n int) ([]Commit, error) {
+	commits, _, err := p.log(ctx, "-n", strconv.Itoa(n))
+	return commits, err
+}
+
+// MaxCommits bounds what Since returns.
+const MaxCommits = 200
+
+// Since returns the commits that HEAD has gained since base, newest first, and whether base has
+// left its history. An empty base stands for the time before the first commit.
+func (p Project) Since(ctx context.Context, base string) (commits []Commit, rewritten bool, err error) {
+	if base != "" && (!text.IsHex(base) || len(base) < 4) {
+		return nil, false, fmt.Errorf("%q is not a commit hash", text.Head(base, 64))
+	}
+	span := "HEAD"
+	if base != "" {
+		span = base + "...HEAD"
+	}
+	commits, rewritten, err = p.log(ctx, "-n", strconv.Itoa(MaxCommits), "--left-right", "--name-only", "--no-renames", span)
+	if base != "" && (err != nil || len(commits) == MaxCommits) && ctx.Err() == nil && !errors.Is(err, ErrNoGit) {
+		// Either base is gone, or the limit may have hidden it.
+		_, notAncestor := p.git(ctx, "merge-base", "--is-ancestor", base, "HEAD")
+		return commits, notAncestor != nil, ctx.Err()
+	}
+	return commits, rewritten, err
+}
+
+func (p Project) log(ctx context.Context, args ...string) (commits []Commit, onlyInBase bool, err error) {
+	// No file name starts with a slash, so that marks where a commit begins.
+	out, err := p.git(ctx, slices.Concat([]string{"log", "-z", "--no-show-signature", "--format=/%m %h %ct %s"}, args, []string{"--"})...)
+	skip := true
+	for _, record := range fields(out) {
+		if parts := strings.SplitN(record, " ", 4); record[0] == '/' && len(parts) == 4 {
+			seconds, _ := strconv.ParseInt(parts[2], 10, 64) // git's own output
+			if skip = parts[0] == "/<"; skip {
+				onlyInBase = true
+			} else {
+				commits = append(commits, Commit{Hash: parts[1], Subject: parts[3], Time: time.Unix(seconds, 0)})
+			}
+		} else if !skip {
+			c := &commits[len(commits)-1]
+			if c.Files == nil {
+				record = strings.TrimPrefix(record, "\n")
+			}
+			c.Files = append(c.Files, record)
+		}
+	}
+	return commits, onlyInBase, err
+}

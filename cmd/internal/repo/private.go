@@ -1,0 +1,98 @@
+package repo
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/handoff-toolkit/handoff/cmd/internal/sys"
+)
+
+// Tracking is git's answer about some paths, each relative to the root.
+type Tracking struct {
+	root               string
+	tracked, untracked []string
+	// Err is set if git did not answer; then nothing is known either way.
+	Err error
+}
+
+// Track asks which files at or under the paths git tracks.
+func (p Project) Track(ctx context.Context, paths ...string) Tracking {
+	args := []string{"ls-files", "-z", "-t", "--cached", "--others", "--"}
+	for _, name := range paths {
+		args = append(args, ":(literal,icase)"+name)
+	}
+	out, err := p.git(ctx, args...)
+	t := Tracking{root: p.Root, Err: err}
+	for _, record := range fields(out) {
+		if tag, name, _ := strings.Cut(record, " "); tag == "?" {
+			t.untracked = append(t.untracked, name)
+		} else {
+			t.tracked = append(t.tracked, strings.ToLower(name))
+		}
+	}
+	return t
+}
+
+// Tracked reports whether git tracks name or anything under it, in any letter case.
+// What lies in a submodule counts as tracked.
+func (t Tracking) Tracked(name string) bool {
+	for dir := path.Dir(name); dir != "." && dir != "/"; dir = path.Dir(dir) {
+		if sys.Exists(filepath.Join(t.root, dir, ".git")) {
+			return true
+		}
+	}
+	name = strings.ToLower(name)
+	return slices.ContainsFunc(t.tracked, func(file string) bool {
+		return strings.HasPrefix(file+"/", name+"/") || strings.HasPrefix(name, file+"/")
+	})
+}
+
+// Untracked reports whether git positively said that it does not track name.
+func (t Tracking) Untracked(name string) bool {
+	return slices.Contains(t.untracked, name) && !t.Tracked(name)
+}
+
+// Ignores reports whether git ignores name, which it never does for a tracked file.
+func (p Project) Ignores(ctx context.Context, name string) bool {
+	_, err := p.git(ctx, "check-ignore", "-q", "--", name)
+	return err == nil
+}
+
+// Exclude lists names in git's info/exclude, which unlike a .gitignore changes nothing that
+// could be committed.
+func (p Project) Exclude(names ...string) error {
+	dir := filepath.Join(p.CommonDir, "info")
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return err
+	}
+	unlock, err := sys.Lock(filepath.Join(dir, "handoff.lock"), sys.ShortWait)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	f, _, err := sys.Open(filepath.Join(dir, "exclude"), os.O_RDWR|os.O_CREATE|os.O_APPEND)
+	if err != nil {
+		return err
+	}
+	content, err := io.ReadAll(f)
+	existing, added := string(content), ""
+	for _, name := range names {
+		pattern := "/" + strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, " ", `\ `, "\n", "?").Replace(name)
+		if !slices.Contains(strings.Split(existing, "\n"), pattern) {
+			added += pattern + "\n"
+		}
+	}
+	if added != "" && err == nil {
+		if existing != "" && !strings.HasSuffix(existing, "\n") {
+			added = "\n" + added
+		}
+		_, err = f.WriteString(added)
+	}
+	return errors.Join(err, f.Close())
+}

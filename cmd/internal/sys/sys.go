@@ -1,0 +1,114 @@
+// Package sys holds the file and process operations that differ between platforms or that
+// must not follow a link. It knows nothing about handoffs.
+package sys
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"syscall"
+	"time"
+
+	"github.com/gofrs/flock"
+)
+
+// ErrNotRegular reports a symlink, directory or device where a plain file belongs.
+var ErrNotRegular = errors.New("it is a symlink or not a regular file")
+
+// Open opens a regular file, with mode 0600 if it creates one. It neither follows a symlink
+// nor hangs on a FIFO.
+func Open(path string, flag int) (*os.File, fs.FileInfo, error) {
+	f, err := os.OpenFile(path, flag|noFollow, 0o600)
+	if errors.Is(err, syscall.ELOOP) {
+		return nil, nil, fmt.Errorf("%s: %w", path, ErrNotRegular)
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	info, err := f.Stat()
+	if err == nil && (!info.Mode().IsRegular() || followed(path)) {
+		err = fmt.Errorf("%s: %w", path, ErrNotRegular)
+	}
+	if err != nil {
+		return nil, nil, errors.Join(err, f.Close())
+	}
+	return f, info, nil
+}
+
+// Read returns a regular file of at most limit bytes, and when it was modified.
+func Read(path string, limit int64) (string, time.Time, error) {
+	f, info, err := Open(path, os.O_RDONLY)
+	if err != nil {
+		return "", time.Time{}, err
+	}
+	defer f.Close()
+	if info.Size() > limit {
+		return "", time.Time{}, TooLarge(path, limit)
+	}
+	data := make([]byte, info.Size())
+	n, err := io.ReadFull(f, data)
+	if errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF) {
+		err = nil // it shrank meanwhile
+	}
+	return string(data[:n]), info.ModTime().UTC(), err
+}
+
+// ReadAll reads r to its end, and gives up as soon as it passes limit.
+func ReadAll(r io.Reader, name string, limit int64) ([]byte, error) {
+	data, err := io.ReadAll(io.LimitReader(r, limit+1))
+	if err == nil && int64(len(data)) > limit {
+		return nil, TooLarge(name, limit)
+	}
+	return data, err
+}
+
+// TooLarge is the error for input past a stated limit.
+func TooLarge(name string, limit int64) error {
+	if limit >= 1<<20 {
+		return fmt.Errorf("%s is larger than the limit of %d MiB", name, limit>>20)
+	}
+	return fmt.Errorf("%s is larger than the limit of %d KiB", name, limit>>10)
+}
+
+// Exists reports whether anything, even a dangling link, has this name.
+func Exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}
+
+// IsDir reports whether path leads to a directory.
+func IsDir(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
+}
+
+// Forbidden reports whether err means that we may not write there, as opposed to a fault that may pass.
+func Forbidden(err error) bool {
+	return errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.EROFS) || errors.Is(err, ErrNotRegular) || errors.Is(err, syscall.ELOOP)
+}
+
+// ErrBusy reports a lock that another process held for the whole wait.
+var ErrBusy = errors.New("another handoff tool still holds the lock")
+
+// ShortWait suits a lock that is only ever held for one small write.
+const ShortWait = 300 * time.Millisecond
+
+// Lock takes an exclusive lock that dies with this process. The file must never be deleted.
+func Lock(path string, wait time.Duration) (unlock func(), err error) {
+	lock := flock.New(path, flock.SetFlag(os.O_CREATE|os.O_RDONLY|noFollow))
+	held, err := lock.TryLock()
+	if !held && err == nil {
+		ctx, cancel := context.WithTimeout(context.Background(), wait)
+		defer cancel()
+		if held, err = lock.TryLockContext(ctx, 5*time.Millisecond); !held && ctx.Err() != nil {
+			err = fmt.Errorf("%w %s; try again", ErrBusy, path)
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	return func() { _ = lock.Unlock() }, nil // exiting releases it in any case
+}

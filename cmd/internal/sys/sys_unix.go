@@ -1,0 +1,61 @@
+//go:build unix
+
+package sys
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"os/exec"
+	"syscall"
+	"time"
+
+	"github.com/google/renameio/v2"
+	"golang.org/x/sys/unix"
+)
+
+const noFollow = syscall.O_NOFOLLOW | syscall.O_NONBLOCK
+
+// HasModes says whether permission bits mean anything here.
+const HasModes = true
+
+func followed(string) bool { return false }
+
+// Replace puts data at path in one step, by way of a temporary file in tempDir.
+// A symlink at path is replaced, not followed.
+func Replace(path, tempDir string, data []byte, mode fs.FileMode) error {
+	f, err := renameio.NewPendingFile(path, renameio.WithTempDir(tempDir), renameio.WithStaticPermissions(mode))
+	if err != nil {
+		return err
+	}
+	defer f.Cleanup() //nolint:errcheck // It does nothing once the file is in place.
+	if _, err := f.Write(data); err != nil {
+		return err
+	}
+	return f.CloseAtomicallyReplace()
+}
+
+// ReplaceLink makes path a symlink to target in one step.
+func ReplaceLink(target, path string) error { return renameio.Symlink(target, path) }
+
+// KillWithChildren makes the end of cmd's context end whatever cmd started, too.
+func KillWithChildren(cmd *exec.Cmd) {
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
+}
+
+// ReadWithin reads from f, or fails with os.ErrDeadlineExceeded after wait of silence.
+// Unlike a goroutine and a timer, it starts no thread.
+func ReadWithin(f *os.File, buf []byte, wait time.Duration) (int, error) {
+	fds := []unix.PollFd{{Fd: int32(f.Fd()), Events: unix.POLLIN}}
+	for {
+		ready, err := unix.Poll(fds, int(wait.Milliseconds()))
+		switch {
+		case errors.Is(err, unix.EINTR):
+		case err == nil && ready == 0:
+			return 0, os.ErrDeadlineExceeded
+		default:
+			return f.Read(buf)
+		}
+	}
+}
