@@ -56,6 +56,7 @@ type Meta struct {
 	Branch  string `json:"branch,omitempty"`
 	// Files maps each path that the Notes list to a hash of its content, empty if it did not exist.
 	Files map[string]string `json:"files,omitempty"`
+	Pin   string            `json:"pin,omitempty"`   // a hash of the pin file
 	Draft string            `json:"draft,omitempty"` // a hash of the Notes as they were handed in
 	// Bare marks a document first written with no Notes, and Slight one with nothing to report.
 	Bare       bool `json:"bare,omitempty"`

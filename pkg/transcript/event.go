@@ -115,7 +115,7 @@ func (c Cursor) Unfinished() []Event {
 	var events []Event
 	for _, e := range c.Waiting {
 		switch {
-		case e.Kind == Call:
+		case e.Kind == Call && e.Tool != nil:
 			events = append(events, cutOff(e))
 		case e.Kind == Request && e.Text != "":
 			e.Tool = nil

@@ -108,11 +108,12 @@ func whole(line []byte) bool {
 
 // parser turns lines into events.
 type parser struct {
-	cursor  *Cursor
-	visit   func(Event) bool
-	stopped bool
-	base    Event   // the fields that the current record's events share
-	early   []Event // results whose call has not been read yet
+	cursor   *Cursor
+	visit    func(Event) bool
+	stopped  bool
+	dequeued bool    // the next request comes from the queue
+	base     Event   // the fields that the current record's events share
+	early    []Event // results whose call has not been read yet
 }
 
 func (p *parser) emit(e Event) {

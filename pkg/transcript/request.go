@@ -129,6 +129,7 @@ func (p *parser) queue(operation string, content []byte) {
 		p.wait(e)
 	case "dequeue": // a user record follows
 		p.take(queued)
+		p.dequeued = true
 	case "popAll": // taken back into the editor
 		p.cursor.Waiting = slices.DeleteFunc(p.cursor.Waiting, func(e Event) bool { return e.Kind == Request })
 	case "remove":

@@ -185,15 +185,21 @@ func quotedAnswers(s string) (answers []Answer) {
 // endTurn gives up on the calls that a new request left without a result.
 func (p *parser) endTurn() {
 	p.releaseEarlyResults()
-	p.cursor.Delivered = nil
-	for {
-		call, ok := p.take(func(e *Event) bool { return e.Kind == Call && !e.Subagent })
-		if !ok {
-			return
+	waiting := p.cursor.Waiting
+	p.cursor.Waiting, p.cursor.Delivered = nil, nil
+	for _, e := range waiting {
+		e.Offset = p.base.Offset
+		switch {
+		case e.Kind == Request && p.dequeued:
+			p.wait(e)
+		case !e.Subagent:
+			// A request typed straight in means that the client had lost its queue.
+			for _, e := range (Cursor{Waiting: []Event{e}}).Unfinished() {
+				p.emit(e)
+			}
 		}
-		call.Offset = p.base.Offset
-		p.emit(cutOff(call))
 	}
+	p.dequeued = false
 }
 
 // releaseEarlyResults emits the results whose call never came. Each leaves a stub with no

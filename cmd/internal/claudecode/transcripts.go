@@ -28,7 +28,7 @@ func FindTranscripts(projectsDir, session string) (found []Transcript) {
 			found = append(found, Transcript{session, path, info.ModTime()})
 		}
 	}
-	return newestFirst(found)
+	return NewestFirst(found)
 }
 
 // ProjectTranscripts returns the sessions that may have been launched in root or below it,
@@ -41,7 +41,7 @@ func ProjectTranscripts(projectsDir, root string) (found []Transcript) {
 			found = append(found, TranscriptsIn(filepath.Join(projectsDir, dir.Name()))...)
 		}
 	}
-	return newestFirst(found)
+	return NewestFirst(found)
 }
 
 // TranscriptsIn returns the sessions in one project directory, newest first.
@@ -53,7 +53,7 @@ func TranscriptsIn(dir string) (found []Transcript) {
 			found = append(found, Transcript{session, filepath.Join(dir, file.Name()), info.ModTime()})
 		}
 	}
-	return newestFirst(found)
+	return NewestFirst(found)
 }
 
 // InProjectDir reports whether the client filed a transcript under exactly this root.
@@ -61,7 +61,8 @@ func InProjectDir(transcript, root string) bool {
 	return filepath.Base(filepath.Dir(transcript)) == projectName(root)
 }
 
-func newestFirst(list []Transcript) []Transcript {
+// NewestFirst sorts a list in place, and returns it.
+func NewestFirst(list []Transcript) []Transcript {
 	slices.SortFunc(list, func(a, b Transcript) int { return b.Modified.Compare(a.Modified) })
 	return list
 }

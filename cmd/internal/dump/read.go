@@ -99,3 +99,16 @@ func Replay(r io.Reader, visit func(transcript.Event)) {
 	}
 	start("")
 }
+
+// ForReading drops a dump's markers. It neutralises the text again, since the bash tool did not.
+func ForReading(markdown string) string {
+	var b strings.Builder
+	for line := range strings.Lines(markdown) {
+		if stamp, ok := strings.CutPrefix(line, turnHeading); ok {
+			b.WriteString(turnHeading + clean(stamp))
+		} else if !text.HasAnyPrefix(line, turnMarker, cursorMarker) {
+			b.WriteString(clean(line))
+		}
+	}
+	return b.String()
+}

@@ -85,6 +85,9 @@ func IsDir(path string) bool {
 	return err == nil && info.IsDir()
 }
 
+// NotDir reports whether err means that a file stands where a directory belongs.
+func NotDir(err error) bool { return errors.Is(err, syscall.ENOTDIR) }
+
 // Forbidden reports whether err means that we may not write there, as opposed to a fault that may pass.
 func Forbidden(err error) bool {
 	return errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.EROFS) || errors.Is(err, ErrNotRegular) || errors.Is(err, syscall.ELOOP)
@@ -98,7 +101,11 @@ const ShortWait = 300 * time.Millisecond
 
 // Lock takes an exclusive lock that dies with this process. The file must never be deleted.
 func Lock(path string, wait time.Duration) (unlock func(), err error) {
-	lock := flock.New(path, flock.SetFlag(os.O_CREATE|os.O_RDONLY|noFollow))
+	return takeLock(path, os.O_CREATE|os.O_RDONLY|noFollow, wait)
+}
+
+func takeLock(path string, flag int, wait time.Duration) (unlock func(), err error) {
+	lock := flock.New(path, flock.SetFlag(flag))
 	held, err := lock.TryLock()
 	if !held && err == nil {
 		ctx, cancel := context.WithTimeout(context.Background(), wait)

@@ -59,3 +59,16 @@ func ReadWithin(f *os.File, buf []byte, wait time.Duration) (int, error) {
 		}
 	}
 }
+
+// Writable fails if files cannot be created in dir.
+func Writable(dir string) error {
+	if err := unix.Access(dir, unix.W_OK); err != nil {
+		return &fs.PathError{Op: "write", Path: dir, Err: err}
+	}
+	return nil
+}
+
+// LockDir is Lock for a directory that is not ours to leave a lock file in.
+func LockDir(dir string, wait time.Duration) (unlock func(), err error) {
+	return takeLock(dir, os.O_RDONLY, wait)
+}

@@ -87,3 +87,11 @@ func ReadWithin(f *os.File, buf []byte, wait time.Duration) (int, error) {
 		return 0, os.ErrDeadlineExceeded
 	}
 }
+
+// Writable leaves it to the write itself to fail.
+func Writable(string) error { return nil }
+
+// LockDir is Lock for a directory, which Windows cannot lock itself.
+func LockDir(dir string, wait time.Duration) (unlock func(), err error) {
+	return Lock(filepath.Join(dir, ".handoff.lock"), wait)
+}

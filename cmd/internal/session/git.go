@@ -1,0 +1,75 @@
+package session
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/handoff-toolkit/handoff/cmd/internal/repo"
+	"github.com/handoff-toolkit/handoff/cmd/internal/store"
+)
+
+// git asks each question once. Start one with go to have the answer ready when it is needed.
+type git struct {
+	project  repo.Project
+	context  func() context.Context
+	status   func() (*repo.Status, error)
+	tracking func() repo.Tracking
+	ignored  func() bool
+	recent   func() ([]repo.Commit, error)
+	since    map[string]history
+}
+
+type history struct {
+	commits   []repo.Commit
+	rewritten bool
+	err       error
+}
+
+func newGit(s *Session) *git {
+	g := &git{project: s.Store.Project, since: map[string]history{}}
+	g.context = sync.OnceValue(func() context.Context {
+		ctx, cancel := context.WithCancel(context.Background())
+		time.AfterFunc(s.patience, cancel)
+		return ctx
+	})
+	g.status = sync.OnceValues(func() (*repo.Status, error) {
+		status, err := g.project.Status(g.context())
+		if err == nil { // they are ignored from the first write on
+			status.Changes = slices.DeleteFunc(status.Changes, func(c repo.Change) bool {
+				return c.Code == "??" && strings.HasPrefix(c.Path, ".claude/handoff_")
+			})
+		}
+		return status, err
+	})
+	g.tracking = sync.OnceValue(func() repo.Tracking {
+		paths := []string{store.CurrentPath, store.HistoryPath, store.SessionsPath, store.ExportPath}
+		if name, inside := s.pinName(); inside {
+			paths = append(paths, name)
+		}
+		return g.project.Track(g.context(), paths...)
+	})
+	g.ignored = sync.OnceValue(func() bool { return g.project.Ignores(g.context(), store.CurrentPath) })
+	g.recent = sync.OnceValues(func() ([]repo.Commit, error) { return g.project.Recent(g.context(), 10) })
+	return g
+}
+
+func (g *git) Status() (*repo.Status, error) { return g.status() }
+
+func (g *git) Since(base string) ([]repo.Commit, bool, error) {
+	h, asked := g.since[base]
+	if !asked {
+		h.commits, h.rewritten, h.err = g.project.Since(g.context(), base)
+		g.since[base] = h
+	}
+	return h.commits, h.rewritten, h.err
+}
+
+func (g *git) branch() string {
+	if status, err := g.status(); err == nil {
+		return status.Branch
+	}
+	return ""
+}

@@ -1,0 +1,335 @@
+package session
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/handoff-toolkit/handoff/cmd/internal/briefing"
+	"github.com/handoff-toolkit/handoff/cmd/internal/drift"
+	"github.com/handoff-toolkit/handoff/cmd/internal/store"
+	"github.com/handoff-toolkit/handoff/cmd/internal/sys"
+	"github.com/handoff-toolkit/handoff/internal/envelope"
+	"github.com/handoff-toolkit/handoff/internal/text"
+	"github.com/handoff-toolkit/handoff/pkg/document"
+	"github.com/handoff-toolkit/handoff/pkg/redact"
+)
+
+// Listed is one line of handoff-load list.
+type Listed struct {
+	Number int `json:"number"`
+	// Kind is "current", "history", "thread" (the newest Notes of another one), "worktree",
+	// "session" (which left no Notes), "file" or "label".
+	Kind    string    `json:"kind"`
+	Name    string    `json:"name"` // unlike Number, it does not change
+	Path    string    `json:"path"`
+	Time    time.Time `json:"time"`
+	Session string    `json:"session,omitempty"`
+	Branch  string    `json:"branch,omitempty"`
+	Curated bool      `json:"curated"`
+	Summary string    `json:"summary,omitempty"`
+
+	entry *store.Entry
+	work  *work
+}
+
+func (l *Listed) foreign() bool { return l.Kind == "file" || l.Kind == "label" }
+
+// List returns every handoff that this project can reach.
+func (s *Session) List() []Listed {
+	v, _ := s.survey()
+	return v.list()
+}
+
+func (v *view) list() []Listed {
+	all := []Listed{}
+	add := func(kind, name string, e *store.Entry) {
+		all = append(all, Listed{
+			Number: len(all) + 1, Kind: kind, Name: name, Path: e.Path, Time: e.Time,
+			Session: e.Session, Branch: e.Meta.Branch, Curated: e.Curated(), Summary: summary(e), entry: e,
+		})
+	}
+	heads := v.heads()
+	for _, e := range v.shelf.All() {
+		switch {
+		case e == v.shelf.Current:
+			add("current", e.Meta.ID, e)
+		case slices.Contains(heads, e):
+			add("thread", e.Meta.ID, e)
+		default:
+			add("history", e.Meta.ID, e)
+		}
+	}
+	others := v.Store.Copies(everything)
+	if v.Store.Linked() {
+		others = slices.Concat(v.main().newView(v.main().Store.Shelf(maxLoaded), nil).heads(), others)
+	}
+	for _, e := range others {
+		if v.shelf.ByID(e.Meta.ID) == nil {
+			add("worktree", e.Meta.ID, e)
+		}
+	}
+	for i := range v.states {
+		state := &v.states[i]
+		published := v.shelf.Find(func(e *store.Entry) bool { return e.Session == state.ID }) != nil
+		if state.Real && state.NotesTime.IsZero() && !published && state.ID != v.ID {
+			all = append(all, Listed{
+				Number: len(all) + 1, Kind: "session", Name: state.ID, Path: v.Store.DumpPath(state.ID), Time: state.Active,
+				Session: state.ID, Branch: state.Branch, Summary: latestRequest(v.observedOf(state, "")), work: workOf(state),
+			})
+		}
+	}
+	for _, e := range v.projectFiles() {
+		add("file", filepath.Base(e.Path), e)
+	}
+	for _, slug := range v.Store.Labels() {
+		if e, err := v.label(slug); err == nil {
+			add("label", slug, e)
+		}
+	}
+	return all
+}
+
+func summary(e *store.Entry) string {
+	if !e.Curated() {
+		return latestRequest(e.Observed)
+	}
+	notes := document.ParseNotes(redact.Text(e.Notes))
+	first := ""
+	for _, section := range slices.Backward(notes.Sections) {
+		first = cmp.Or(section.Body, first)
+	}
+	line, _, _ := strings.Cut(cmp.Or(notes.Field("summary"), notes.Text(document.Goal), first), "\n")
+	return document.Neutralise(text.Clip(text.Line(line), 100))
+}
+
+func latestRequest(observed string) string {
+	_, request, _ := strings.Cut(observed, "\n- Latest: ")
+	request, _, _ = strings.Cut(request, "\n")
+	return document.Neutralise(text.Clip(request, 100))
+}
+
+// projectFiles returns the handoffs that other tools leave in a project, in order of preference.
+func (s *Session) projectFiles() (entries []*store.Entry) {
+	for _, name := range []string{store.ExportPath, ".claude/handoff.md"} {
+		raw, modified, err := s.Store.Foreign(name, store.MaxNotes)
+		if errors.Is(err, fs.ErrNotExist) || err == nil && strings.TrimSpace(raw) == "" || err != nil && !sys.Exists(filepath.Join(s.Store.Root, name)) {
+			continue
+		}
+		var e *store.Entry
+		if err == nil {
+			e, err = s.foreignEntry(filepath.Join(s.Store.Root, name), raw, modified)
+		}
+		if err != nil {
+			s.TellOnce(name + " was not loaded: " + err.Error())
+			continue
+		}
+		entries = append(entries, e)
+	}
+	return entries
+}
+
+func (s *Session) label(slug string) (*store.Entry, error) {
+	if !store.ValidLabel(slug) {
+		return nil, fs.ErrNotExist
+	}
+	raw, modified, err := sys.Read(s.Store.LabelPath(slug), 2*store.MaxNotes)
+	if err != nil {
+		return nil, err
+	}
+	return s.foreignEntry(s.Store.LabelPath(slug), raw, modified)
+}
+
+// nameOf returns the arguments of handoff-load that show a handoff whole.
+func (v *view) nameOf(e *store.Entry, foreign bool) string {
+	name := filepath.Base(e.Path)
+	switch slug := strings.TrimSuffix(name, ".md"); {
+	case !foreign:
+		return "show " + e.Meta.ID
+	case e.Path == v.Store.LabelPath(slug):
+		return "show " + slug
+	case e.Path == filepath.Join(v.Store.Root, store.ExportPath), e.Path == filepath.Join(v.Store.Root, ".claude", "handoff.md"):
+		return "show " + name
+	}
+	return ""
+}
+
+// find looks a name up among what list shows, so no name can reach any other file.
+func (v *view) find(name string) (*Listed, error) {
+	all := v.list()
+	if n, err := strconv.Atoi(name); err == nil && n >= 1 && n <= len(all) {
+		return &all[n-1], nil
+	}
+	if i := slices.IndexFunc(all, func(l Listed) bool { return l.Name == name }); i >= 0 {
+		return &all[i], nil
+	}
+	if state := v.stateOf(name); state != nil {
+		return &Listed{Kind: "session", Name: name, Path: v.Store.DumpPath(name), Time: state.Active, Session: name, work: workOf(state)}, nil
+	}
+	if _, err := v.label(name); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	return nil, fmt.Errorf("no handoff is numbered or named %.80q; handoff-load list shows them", name)
+}
+
+// pick returns the named handoff. With no name, it is the one that this session has loaded or
+// would load, unless HANDOFF.md is newer; failing those, the newest label.
+func (v *view) pick(name string, me *store.State) (c choice, err error) {
+	if name != "" {
+		listed, err := v.find(name)
+		if err != nil {
+			return c, err
+		}
+		if e := listed.entry; e != nil && !e.Curated() {
+			return choice{later: &work{id: e.Session, time: e.Time, snapshot: e}}, nil
+		}
+		return choice{notes: listed.entry, foreign: listed.foreign(), later: listed.work}, nil
+	}
+	if e, err := v.label(me.Label); err == nil {
+		return choice{notes: e, foreign: true}, nil
+	}
+	if c = v.atStartup(); v.continuedBy(me) != nil && v.continuedBy(me) != c.notes {
+		c = choice{notes: v.continuedBy(me)}
+	}
+	for _, e := range v.projectFiles() {
+		if filepath.Base(e.Path) == store.ExportPath && c.notes != nil && v.shelf.ByID(e.Meta.ID) == nil && e.Time.After(c.notes.Time) {
+			c.notes, c.foreign = e, true
+		}
+	}
+	if current := v.shelf.Current; c.notes == nil && c.later == nil && current != nil && !current.Curated() && !current.Meta.Slight {
+		c.later = &work{id: current.Session, time: current.Time, snapshot: current}
+	}
+	return c, nil
+}
+
+// Show returns one handoff whole, as text that cannot bind.
+func (s *Session) Show(name string) (*Listed, string, error) {
+	v, me := s.survey()
+	if name == "" {
+		c, _ := v.pick("", me) // only a name can fail
+		e := cmp.Or(c.notes, v.shelf.Current)
+		switch all := v.list(); {
+		case e != nil && slices.ContainsFunc(all, func(l Listed) bool { return l.Path == e.Path }):
+			name = strconv.Itoa(1 + slices.IndexFunc(all, func(l Listed) bool { return l.Path == e.Path }))
+		case c.later != nil || c.slight != nil:
+			name = v.handle(cmp.Or(c.later, c.slight))
+		default:
+			return nil, "", errNoHandoff
+		}
+	}
+	listed, err := v.find(name)
+	switch {
+	case err != nil:
+		return nil, "", err
+	case listed.work != nil:
+		return listed, envelope.ObservedHeading + "\n\n" + document.Neutralise(v.observedIn(listed.work)), nil
+	case listed.foreign() || listed.entry.Name == "":
+		return listed, document.Neutralise(redact.Text(listed.entry.Notes)) + "\n", nil
+	}
+	return listed, redact.Text(listed.entry.RenderPlain()), nil
+}
+
+// Resume takes a handoff up: it briefs, and makes that handoff the one this session continues.
+func (s *Session) Resume(name string) (*Briefing, error) {
+	v, me := s.survey()
+	c, err := v.pick(name, me)
+	if labels := s.Store.Labels(); err == nil && c.notes == nil && c.later == nil && len(labels) > 0 {
+		c.notes, err = s.label(labels[0])
+		c.foreign = true
+	}
+	if err != nil {
+		return nil, err
+	}
+	if c.notes == nil && c.later == nil && c.slight == nil {
+		return nil, errors.New("there is no handoff to resume; handoff-load list shows what there is")
+	}
+	b := v.brief(c, pickUp, me)
+	v.takeUp(c)
+	return b, nil
+}
+
+func (v *view) takeUp(c choice) {
+	if v.ID == "" {
+		return
+	}
+	_, err := v.record(v.ID, func(r *recorder) error {
+		r.state.Label, r.state.Active = "", cmp.Or(r.state.Active, v.Now)
+		if r.offer(c); c.foreign {
+			r.state.Parent, r.state.Thread, r.state.ParentTime = "", "", v.Now
+			if origin := v.shelf.ByID(c.notes.Meta.ID); origin != nil {
+				r.offer(choice{notes: origin})
+			}
+		}
+		r.state.Claimed = r.state.Offered
+		return nil
+	})
+	if err != nil {
+		v.Tellf("this session's state cannot be written, so its next Notes will not continue this handoff: %v", err)
+	}
+}
+
+// Read briefs from any Markdown handoff. Nothing in it binds.
+func (s *Session) Read(path, raw string, modified time.Time) (*Briefing, error) {
+	e, err := s.foreignEntry(path, raw, modified)
+	if err != nil {
+		return nil, err
+	}
+	v := s.newView(&store.Shelf{}, nil)
+	in := &briefing.Input{Now: s.Now, MaxBytes: int(s.Settings.MaxBytes), Command: s.Command}
+	v.addNotes(in, choice{notes: e, foreign: true})
+	if e.Observed != "" {
+		in.Reports = []briefing.Report{{About: "the session that wrote it", Markdown: redact.Text(e.Observed)}}
+	}
+	in.WholeFile = text.Path(path)
+	b := v.render(in, []string{"Notes from " + v.describe(e)})
+	b.Path = path
+	if _, known := s.Store.State(s.ID); known && path == filepath.Join(s.Store.Root, store.ExportPath) {
+		v.takeUp(choice{notes: e, foreign: true})
+	}
+	return b, nil
+}
+
+// Verification is the result of handoff-load verify.
+type Verification struct {
+	Path       string               `json:"path"`
+	Broken     bool                 `json:"broken"`
+	Findings   []drift.Finding      `json:"findings"`
+	Predicates []document.Predicate `json:"predicates"`
+	RulesBind  bool                 `json:"rules_bind"`
+	// RulesWhy says why some rules do not bind, and how to fix that.
+	RulesWhy string `json:"rules_why,omitempty"`
+}
+
+// Verify compares a handoff with the disk.
+func (s *Session) Verify(name string) (*Verification, error) {
+	v, me := s.survey()
+	c, err := v.pick(name, me)
+	result := &Verification{Findings: []drift.Finding{}, Predicates: []document.Predicate{}}
+	switch e := cmp.Or(c.notes, v.shelf.Current); {
+	case err != nil:
+		return nil, err
+	case c.notes == nil && c.later != nil:
+		if result.Path = v.Store.DumpPath(c.later.id); c.later.snapshot != nil {
+			result.Path = c.later.snapshot.Path
+		}
+		result.Findings = append(result.Findings, v.driftSince(c.later)...)
+	case e == nil:
+		return nil, errors.Join(v.shelf.Fault, errNoHandoff)
+	default:
+		notes := document.ParseNotes(document.Neutralise(redact.Text(e.Notes)))
+		result.Path, result.Predicates = e.Path, append(result.Predicates, notes.Predicates()...)
+		result.Findings = append(result.Findings, v.driftOf(e, document.ParseNotes(e.Notes))...)
+	}
+	for i, f := range result.Findings {
+		result.Findings[i].Message = document.Neutralise(redact.Text(f.Message))
+	}
+	rules := v.standing(v.shelf.Current)
+	result.Broken, result.RulesBind, result.RulesWhy = drift.AnyBroken(result.Findings), len(rules.binding) > 0, rules.why
+	return result, nil
+}

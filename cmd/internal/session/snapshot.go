@@ -1,0 +1,158 @@
+package session
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/handoff-toolkit/handoff/cmd/internal/repo"
+	"github.com/handoff-toolkit/handoff/cmd/internal/store"
+	"github.com/handoff-toolkit/handoff/cmd/internal/sys"
+	"github.com/handoff-toolkit/handoff/internal/envelope"
+	"github.com/handoff-toolkit/handoff/internal/text"
+	"github.com/handoff-toolkit/handoff/pkg/redact"
+)
+
+const maxSnapshotLines = 200
+
+// snapshot describes the repository as the bash tool does.
+func (s *Session) snapshot(previous *store.Entry) string {
+	var b strings.Builder
+	b.WriteString(envelope.RepoHeading + text.Line(filepath.Base(s.Store.Root)) + "\n\n")
+	describeRepo(&b, s.git, s.Settings.InflightDirs)
+	if name := s.Settings.SubstrateName; name != "" {
+		dir := filepath.Join(filepath.Dir(s.Store.Root), name)
+		if filepath.Base(dir) == name && sys.Exists(filepath.Join(dir, ".git")) {
+			sibling := *s
+			sibling.use(repo.Find(dir))
+			b.WriteString("## Substrate: " + text.Line(name) + "\n\n")
+			describeRepo(&b, sibling.git, s.Settings.SubstrateInflightDirs)
+		} else {
+			s.TellOnce(fmt.Sprintf("HANDOFF_SUBSTRATE_NAME=%q names no git repository beside this one", name))
+		}
+	}
+	if previous != nil && previous.Meta.Head != "" {
+		b.WriteString(s.systemLogNudge(previous.Meta.Head))
+	}
+	return redact.Text(b.String())
+}
+
+func describeRepo(b *strings.Builder, g *git, inflightDirs string) {
+	status, err := g.status()
+	if errors.Is(err, repo.ErrNoGit) {
+		b.WriteString("_Not a git repository, or git is not installed: there is no snapshot._\n\n")
+		return
+	}
+	if err != nil {
+		b.WriteString("_There is no snapshot: " + text.Line(err.Error()) + "._\n\n")
+		return
+	}
+	commits, _ := g.recent() // it fails before the first commit
+	if len(commits) == 0 {
+		b.WriteString("**HEAD:** _no commit yet_\n\n")
+	} else {
+		fmt.Fprintf(b, "**HEAD:** `%s` — %s\n\n", commits[0].Hash, text.Clip(text.Line(redact.Text(commits[0].Subject)), 300))
+	}
+	fmt.Fprintf(b, "**Branch:** %s (%s)\n\n", text.Code(cmp.Or(status.Branch, "HEAD")), branchLine(status))
+	b.WriteString("### Recent commits\n\n" + block(commitLines(commits), "_none_") + "\n")
+	var changes []string
+	for _, c := range status.Changes {
+		line := c.Code + " " + quoted(c.Path)
+		if c.From != "" {
+			line = c.Code + " " + quoted(c.From) + " -> " + quoted(c.Path)
+		}
+		changes = append(changes, line)
+	}
+	b.WriteString("### Working tree\n\n" + block(changes, "_clean_") + "\n")
+	for _, dir := range strings.Fields(inflightDirs) {
+		if dir = path.Clean(dir); filepath.IsLocal(dir) && sys.IsDir(filepath.Join(g.project.Root, dir)) {
+			fmt.Fprintf(b, "## In-flight (untracked or modified .md under %s)\n\n%s\n\n", text.Code(dir+"/"), inFlight(status, dir))
+		}
+	}
+}
+
+func branchLine(status *repo.Status) string {
+	line := cmp.Or(status.Branch, "HEAD (no branch)")
+	if status.Upstream != "" {
+		line += "..." + status.Upstream
+	}
+	var distance []string
+	if status.Ahead > 0 {
+		distance = append(distance, "ahead "+strconv.Itoa(status.Ahead))
+	}
+	if status.Behind > 0 {
+		distance = append(distance, "behind "+strconv.Itoa(status.Behind))
+	}
+	if distance != nil {
+		line += " [" + strings.Join(distance, ", ") + "]"
+	}
+	return line
+}
+
+func commitLines(commits []repo.Commit) (lines []string) {
+	for _, c := range commits {
+		lines = append(lines, c.Hash+" "+text.Clip(text.Line(redact.Text(c.Subject)), 300))
+	}
+	return lines
+}
+
+func quoted(name string) string {
+	if escaped := text.Path(name); escaped != name || strings.ContainsAny(name, " \t\"") {
+		return `"` + strings.ReplaceAll(escaped, `"`, `\"`) + `"`
+	}
+	return name
+}
+
+func block(lines []string, empty string) string {
+	if len(lines) == 0 {
+		return empty + "\n"
+	}
+	return text.Fenced("", strings.Join(capped(lines), "\n"))
+}
+
+func capped(lines []string) []string {
+	if len(lines) <= maxSnapshotLines {
+		return lines
+	}
+	return append(lines[:maxSnapshotLines], fmt.Sprintf("(%d more)", len(lines)-maxSnapshotLines))
+}
+
+func inFlight(status *repo.Status, dir string) string {
+	var lines []string
+	for _, c := range status.Changes {
+		if (dir == "." || strings.HasPrefix(c.Path, dir+"/")) && strings.HasSuffix(c.Path, ".md") && !strings.Contains(c.Code, "D") {
+			lines = append(lines, "- "+text.Code(text.Path(c.Path)))
+		}
+	}
+	return cmp.Or(strings.Join(capped(lines), "\n"), "_none_")
+}
+
+// systemLogNudge lists the commits since the last handoff if one looks like a change to the
+// system and none touched the project's log of such changes.
+func (s *Session) systemLogNudge(previousHead string) string {
+	name := path.Clean(s.Settings.SystemLog)
+	if !filepath.IsLocal(name) || !sys.Exists(filepath.Join(s.Store.Root, name)) {
+		return ""
+	}
+	commits, _, _ := s.git.Since(previousHead) // no commits, no nudge
+	subjects := regexp.MustCompile(`(?i)secur|migrat|scaffold|topolog|isolat|\brole\b|\bauth\b|\bdb\b`)
+	files := regexp.MustCompile(`(^|/)(AGENTS\.md|[^/]*-rules\.md|db-bootstrap\.sh|install\.sh)$|(^|/)\.github/workflows/`)
+	systemic := false
+	for _, c := range commits {
+		if slices.Contains(c.Files, name) {
+			return ""
+		}
+		systemic = systemic || subjects.MatchString(c.Subject) || slices.ContainsFunc(c.Files, files.MatchString)
+	}
+	if !systemic {
+		return ""
+	}
+	return "## ⚠️ System-log nudge\n\nThese commits may have changed the system, and none touched " +
+		text.Code(text.Path(name)) + ":\n\n" + block(commitLines(commits), "") + "\n"
+}

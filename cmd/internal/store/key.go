@@ -1,0 +1,97 @@
+package store
+
+import (
+	"crypto/rand"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/handoff-toolkit/handoff/cmd/internal/repo"
+	"github.com/handoff-toolkit/handoff/cmd/internal/sys"
+)
+
+const keyName = "handoff_secret"
+
+// KeyPath returns where the signing key is, given HANDOFF_SECRET_FILE.
+func (u User) KeyPath(override string) string {
+	switch {
+	case override != "":
+		return override
+	case u.env.BashHome != "":
+		return filepath.Join(u.env.BashHome, keyName)
+	}
+	return u.defaultKeyPath()
+}
+
+// defaultKeyPath is the one place that no project's settings can choose. The bash tool ignored
+// CLAUDE_CONFIG_DIR, so its key is used where it lies.
+func (u User) defaultKeyPath() string {
+	path := u.env.UserDir(keyName)
+	if old := filepath.Join(u.env.Home, ".claude", keyName); u.env.CustomConfigDir && u.env.Home != "" && !sys.Exists(path) && sys.Exists(old) {
+		return old
+	}
+	return path
+}
+
+// Key returns the signing key, creating it if asked. It refuses one that the project could have supplied.
+func (s *Store) Key(override string, create bool) ([]byte, error) {
+	path := s.KeyPath(override)
+	if path != s.defaultKeyPath() {
+		_, inRoot := repo.Within(s.Root, repo.Resolve(path))
+		_, inMain := repo.Within(s.Main, repo.Resolve(path))
+		if inRoot || inMain || !filepath.IsAbs(path) {
+			return nil, fmt.Errorf("the key %s is inside the project or not an absolute path; unset HANDOFF_SECRET_FILE or CLAUDE_HOME, or point it elsewhere", path)
+		}
+	}
+	return ReadKey(path, create)
+}
+
+// ReadKey reads a key file and repairs its mode.
+func ReadKey(path string, create bool) ([]byte, error) {
+	if create && !sys.Exists(path) {
+		if err := createKey(path); err != nil {
+			return nil, fmt.Errorf("cannot create the key: %w", err)
+		}
+	}
+	content, _, err := sys.Read(path, 64<<10)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("there is no key at %s; run handoff-install", path)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot use the key: %w", err)
+	}
+	if info, err := os.Lstat(path); err == nil && sys.HasModes && info.Mode().Perm()&0o077 != 0 {
+		if err := os.Chmod(path, 0o600); err != nil {
+			return nil, fmt.Errorf("the key is open to others: %w", err)
+		}
+	}
+	if content = strings.TrimRight(content, "\n"); content == "" {
+		return nil, fmt.Errorf("the key %s is empty; delete it and run handoff-install", path)
+	}
+	return []byte(content), nil
+}
+
+func createKey(path string) error {
+	dir := filepath.Dir(path)
+	if err := makeDir(dir, anyDepth); err != nil {
+		return err
+	}
+	// Two first writers must end up with one key.
+	unlock, err := sys.LockDir(dir, 10*sys.ShortWait)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	if sys.Exists(path) {
+		return nil
+	}
+	secret := make([]byte, 32)
+	if _, err := rand.Read(secret); err != nil {
+		return err
+	}
+	return sys.Replace(path, dir, []byte(hex.EncodeToString(secret)+"\n"), 0o600)
+}
