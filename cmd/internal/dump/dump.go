@@ -58,6 +58,8 @@ type Writer struct {
 	*Progress
 	bytes.Buffer
 	Now time.Time
+	// Unmarked leaves out the markers, which only a dump on disk needs.
+	Unmarked bool
 }
 
 // Header opens a new dump.
@@ -127,7 +129,7 @@ func (w *Writer) write(e transcript.Event, markdown string) {
 	if !w.Open {
 		w.Open = true
 		w.WriteString("\n" + turnHeading + w.Last.UTC().Format(clock) + "\n\n")
-		if e.Record != "" {
+		if e.Record != "" && !w.Unmarked {
 			w.WriteString(turnMarker + text.Hash(e.Record) + " -->\n")
 		}
 	}

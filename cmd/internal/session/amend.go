@@ -191,13 +191,13 @@ func (s *Session) Restamp() (*Written, error) {
 	return written, err
 }
 
-// Trust seals the pin and the rules for this root on the user's word, and returns them for showing.
-func (s *Session) Trust() (_ *Written, rules []string, err error) {
+// Trust seals the pin and the rules for this root on the user's word, and returns them all as added.
+func (s *Session) Trust() (*Written, error) {
 	key, err := s.key(true)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	written, err := s.amend(func(cabinet *store.Cabinet, shelf *store.Shelf) (*Written, error) {
+	return s.amend(func(cabinet *store.Cabinet, shelf *store.Shelf) (*Written, error) {
 		p, owner := s.readPin()
 		source := shelf.Current
 		if source == nil && len(shelf.History) > 0 {
@@ -220,13 +220,13 @@ func (s *Session) Trust() (_ *Written, rules []string, err error) {
 		entry := &store.Entry{Document: doc}
 		// What is sealed is exactly what is shown.
 		doc.Rules, doc.RulesMarked = document.Neutralise(document.FormatItems(rulesOf(entry))), true
+		written := &Written{Result: "amended", Path: cabinet.CurrentPath(), ID: doc.Meta.ID}
 		if doc.PinMarked {
-			rules = pinLines(document.Neutralise(doc.Pin))
+			written.RulesAdded = pinLines(document.Neutralise(doc.Pin))
 		}
-		rules = append(rules, ruleLines(entry)...)
-		return &Written{Result: "amended", Path: cabinet.CurrentPath(), ID: doc.Meta.ID}, cabinet.Publish(s.sign(doc), shelf.Current)
+		written.RulesAdded = append(written.RulesAdded, ruleLines(entry)...)
+		return written, cabinet.Publish(s.sign(doc), shelf.Current)
 	})
-	return written, rules, err
 }
 
 func (s *Session) newDocumentOr(e *store.Entry) *document.Document {

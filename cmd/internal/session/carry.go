@@ -18,8 +18,8 @@ const (
 	maxLog   = 200
 )
 
-// ParseNotes reads Notes as they were handed in, and makes them fit to store.
-func ParseNotes(raw string) (*document.Notes, error) {
+// parseNotes reads Notes as they were handed in, and makes them fit to store.
+func parseNotes(raw string) (*document.Notes, error) {
 	if strings.Contains(raw, "\x00") {
 		return nil, errors.New("the Notes hold NUL bytes, so they are UTF-16 or binary; save them as UTF-8")
 	}

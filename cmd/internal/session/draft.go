@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/handoff-toolkit/handoff/cmd/internal/drift"
 	"github.com/handoff-toolkit/handoff/cmd/internal/store"
 	"github.com/handoff-toolkit/handoff/cmd/internal/sys"
 	"github.com/handoff-toolkit/handoff/internal/text"
@@ -29,11 +30,29 @@ func (s *Session) ReadDraft() (string, error) {
 
 // PublishNotes publishes raw with the rest of w.
 func (s *Session) PublishNotes(raw string, w Write) (written *Written, err error) {
-	if w.Notes, err = ParseNotes(raw); err != nil {
+	if w.Notes, err = parseNotes(raw); err != nil {
 		return nil, err
 	}
 	w.Hash = text.Hash(w.Notes.Markdown())
 	return s.Publish(w)
+}
+
+// CurrentNotes returns the Notes that are current.
+func (s *Session) CurrentNotes() (string, error) {
+	current, err := s.Store.Current()
+	if !current.Curated() {
+		return "", errors.Join(err, errors.New("there are no Notes to check: add --notes or --draft"))
+	}
+	return current.Notes, nil
+}
+
+// Lint says what would stop a reader with no context from starting on some Notes.
+func (s *Session) Lint(raw string) ([]string, error) {
+	notes, err := parseNotes(raw)
+	if err != nil {
+		return nil, err
+	}
+	return drift.Lint(s.Store.Root, notes), nil
 }
 
 // PublishDraft publishes the session's draft, and then removes it.
@@ -73,7 +92,7 @@ func (s *Session) publishLeftDraft() {
 		return
 	}
 	raw, err := s.ReadDraft()
-	notes, parseErr := ParseNotes(raw)
+	notes, parseErr := parseNotes(raw)
 	if err == nil && strings.TrimSpace(raw) == "" {
 		return // the model may be about to fill it
 	}

@@ -60,6 +60,9 @@ func (s *Session) Load() (*Briefing, error) {
 		c = v.choose(source, me)
 		b = v.brief(c, source, me)
 	}
+	if s.IsHook() && b.Message != "" {
+		s.Tellf("%s", b.Message)
+	}
 	if s.fromClient() {
 		v.remember(c, source, b)
 		s.pruneSessions(states)

@@ -2,7 +2,7 @@ package session
 
 import (
 	"cmp"
-	"errors"
+	"time"
 
 	"github.com/handoff-toolkit/handoff/cmd/internal/briefing"
 	"github.com/handoff-toolkit/handoff/cmd/internal/claudecode"
@@ -11,13 +11,8 @@ import (
 	"github.com/handoff-toolkit/handoff/pkg/transcript"
 )
 
-var errNoSession = errors.New("no session: pass a hook's payload on stdin, with session_id and transcript_path")
-
 // Stop records the turn that has just ended.
 func (s *Session) Stop() error {
-	if s.ID == "" {
-		return errNoSession
-	}
 	stop := dump.Stop{Time: s.Now, Why: dump.Finished, Reply: s.Payload.Reply, Prompt: s.Payload.PromptID}
 	if s.Payload.Event == claudecode.StopFailure {
 		stop.Why = "API error (" + cmp.Or(s.Payload.Error, "unknown") + ")"
@@ -38,9 +33,6 @@ func (s *Session) Stop() error {
 
 // Compacted forgets every figure from before a compaction.
 func (s *Session) Compacted() error {
-	if s.ID == "" {
-		return errNoSession
-	}
 	_, err := s.record(s.ID, func(r *recorder) error {
 		r.compacted()
 		return nil
@@ -58,9 +50,6 @@ func (r *recorder) compacted() {
 // Prompt runs before the model sees a prompt. It claims the loaded handoff, and returns any
 // nudge and any rules that are due.
 func (s *Session) Prompt() (context string, err error) {
-	if s.ID == "" {
-		return "", errNoSession
-	}
 	s.publishLeftDraft()
 	config, rulesDue := s.Settings.Meter, false
 	_, err = s.record(s.ID, func(r *recorder) error {
@@ -148,4 +137,20 @@ func (r *recorder) readUsage() (turns int64) {
 		}
 	}
 	return turns
+}
+
+// CacheFigures keeps the status line's figures for the nudge. Figures that have not changed
+// keep their place in the transcript, so a refresh cannot make one from before a compaction look new.
+func (s *Session) CacheFigures(figures meter.Cache) error {
+	if !s.fromClient() || figures.Window == 0 {
+		return nil
+	}
+	old := s.Store.Cache(s.ID, s.Now)
+	figures.At, figures.Age = old.At, old.Age
+	if figures != old {
+		figures.At = fileSize(s.Payload.Transcript)
+	} else if old.Age < time.Minute {
+		return nil
+	}
+	return s.Store.SaveCache(s.ID, figures)
 }

@@ -56,15 +56,6 @@ func Read(path string, limit int64) (string, time.Time, error) {
 	return string(data[:n]), info.ModTime().UTC(), err
 }
 
-// ReadAll reads r to its end, and gives up as soon as it passes limit.
-func ReadAll(r io.Reader, name string, limit int64) ([]byte, error) {
-	data, err := io.ReadAll(io.LimitReader(r, limit+1))
-	if err == nil && int64(len(data)) > limit {
-		return nil, TooLarge(name, limit)
-	}
-	return data, err
-}
-
 // TooLarge is the error for input past a stated limit.
 func TooLarge(name string, limit int64) error {
 	if limit >= 1<<20 {
@@ -118,4 +109,25 @@ func takeLock(path string, flag int, wait time.Duration) (unlock func(), err err
 		return nil, err
 	}
 	return func() { _ = lock.Unlock() }, nil // exiting releases it in any case
+}
+
+// ReadNamed reads a file that the user named, which may well be a link or a pipe; "-" is stdin.
+func ReadNamed(name string, limit int64) (content string, modified time.Time, err error) {
+	f, modified := os.Stdin, time.Now().UTC()
+	if name == "-" {
+		name = "stdin"
+	} else {
+		if f, err = os.Open(name); err != nil {
+			return "", modified, err
+		}
+		defer f.Close()
+		if info, err := f.Stat(); err == nil {
+			modified = info.ModTime().UTC()
+		}
+	}
+	data, err := io.ReadAll(io.LimitReader(f, limit+1))
+	if err == nil && int64(len(data)) > limit {
+		return "", modified, TooLarge(name, limit)
+	}
+	return string(data), modified, err
 }
