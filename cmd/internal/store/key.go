@@ -89,9 +89,12 @@ func createKey(path string) error {
 	if sys.Exists(path) {
 		return nil
 	}
+	return sys.Replace(path, dir, []byte(NewKey()), 0o600)
+}
+
+// NewKey returns the content of a new key file.
+func NewKey() string {
 	secret := make([]byte, 32)
-	if _, err := rand.Read(secret); err != nil {
-		return err
-	}
-	return sys.Replace(path, dir, []byte(hex.EncodeToString(secret)+"\n"), 0o600)
+	_, _ = rand.Read(secret) // it cannot fail
+	return hex.EncodeToString(secret) + "\n"
 }

@@ -43,9 +43,6 @@ func (u User) SetRoot(id, root string) error {
 	return os.WriteFile(u.rootPath(id), []byte(rootHeader+root+"\n"), 0o600)
 }
 
-// ForgetRoot undoes SetRoot.
-func (u User) ForgetRoot(id string) error { return os.RemoveAll(u.rootPath(id)) }
-
 // DraftsDir is where the model may write with no prompt.
 func (u User) DraftsDir() string {
 	return filepath.Join(cmp.Or(u.env.Home, os.DevNull), ".cache", "handoff", "drafts")

@@ -1,0 +1,182 @@
+// Command handoff-install installs, checks and removes the handoff tools.
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/handoff-toolkit/handoff/cmd/internal/cli"
+	"github.com/handoff-toolkit/handoff/cmd/internal/install"
+	"github.com/handoff-toolkit/handoff/cmd/internal/repo"
+	"github.com/handoff-toolkit/handoff/cmd/internal/sys"
+	installd "github.com/handoff-toolkit/handoff/install.d"
+	"github.com/handoff-toolkit/handoff/internal/text"
+)
+
+const usage = `Usage:
+  handoff-install [--dry-run] [--copy | --link] [--model M] [--wrap-statusline] [SCOPE]
+  handoff-install --uninstall [--dry-run] [--keep-secret | --remove-secret] [SCOPE]
+  handoff-install --doctor [--project DIR]
+  handoff-install --plugin DIR [--dry-run]
+
+Puts the six programs, the skills and a signing key in your Claude directory
+(CLAUDE_CONFIG_DIR, else CLAUDE_HOME, else ~/.claude), adds the hooks to
+settings.json, and checks the result. Running it again upgrades.
+
+  --dry-run          show what would change, with a diff of the settings
+  --copy, --link     copy the programs (the default), or link to where they are
+  --model M          set the model, if the settings name none
+  --wrap-statusline  show our part after the status line that you have
+  --uninstall        undo the install; handoffs stay
+  --keep-secret      keep the key; --remove-secret deletes it even if something still signs with it
+  --doctor           check the installation, and give the fix for each finding
+  --plugin DIR       write a plugin marketplace to DIR instead, and change nothing else
+  --json             print the outcome as JSON
+  --version, --help
+
+SCOPE chooses the settings file:
+  --scope user|project  yours (the default), or this project's .claude/settings.json
+  --project DIR         another project's
+  --local               the project's settings.local.json
+
+Exit status: 0 done, 1 failed or something is broken, 64 usage.
+
+Examples:
+  handoff-install --dry-run
+  handoff-install --doctor --json | jq '.findings[] | select(.level != "ok")'
+`
+
+func main() { cli.Main("handoff-install", usage, run) }
+
+type options struct {
+	install.Options
+	scope, plugin             string
+	uninstall, doctor, asJSON bool
+}
+
+// outcome is what --json prints. A run has a plan, a report or both.
+type outcome struct {
+	*install.Plan
+	*install.Report
+}
+
+func run(c *cli.Call) error {
+	o, err := parse(c)
+	if err != nil {
+		return err
+	}
+	in, err := install.New(c, o.Options)
+	if err != nil {
+		return err
+	}
+	var result outcome
+	var next string
+	switch {
+	case o.doctor:
+		result.Report = in.Doctor()
+	case o.uninstall:
+		result.Plan, err = in.Uninstall()
+	case o.plugin != "":
+		result.Plan, err = in.WritePlugin(o.plugin)
+		next = fmt.Sprintf(pluginSteps, text.Shell(o.plugin), installd.PluginID, in.PluginStatusLine(o.plugin))
+	default:
+		if result.Plan, err = in.Install(); err == nil && !o.DryRun {
+			result.Report, next = in.Doctor(), fmt.Sprintf(nextSteps, in.Bin())
+		}
+	}
+	if err != nil {
+		return err
+	}
+	if o.asJSON {
+		err = cli.PrintJSON(result)
+	} else {
+		result.print(o.DryRun, next)
+	}
+	if result.Report != nil && !result.OK {
+		return errors.New("something is broken; each finding comes with its fix")
+	}
+	return err
+}
+
+const nextSteps = `
+New Claude Code sessions now hand off by themselves; /handoff adds your Notes.
+To see what is known of a project's last session, run there:
+  %[1]s/handoff-recover-tail --digest
+To put the tools on PATH, add to your shell's profile:
+  export PATH=%[1]s:"$PATH"
+`
+
+const pluginSteps = `
+To install the plugin, run:
+  claude plugin marketplace add %s
+  claude plugin install %s
+A plugin cannot set the status line. To have it, put this in your settings.json:
+  %s
+`
+
+func (o outcome) print(dryRun bool, next string) {
+	if o.Plan != nil {
+		o.Plan.Print(os.Stdout, dryRun)
+	}
+	if o.Plan != nil && o.Report != nil {
+		fmt.Println()
+	}
+	if o.Report != nil {
+		o.Report.Print(os.Stdout)
+	}
+	if !dryRun {
+		fmt.Print(next)
+	}
+}
+
+func parse(c *cli.Call) (*options, error) {
+	o, f := &options{}, c.Flags
+	f.BoolVar(&o.DryRun, "dry-run", false, "")
+	f.BoolVar(&o.Copy, "copy", false, "")
+	f.BoolVar(&o.Link, "link", false, "")
+	f.StringVar(&o.Model, "model", "", "")
+	f.BoolVar(&o.Wrap, "wrap-statusline", false, "")
+	f.BoolVar(&o.uninstall, "uninstall", false, "")
+	f.BoolVar(&o.KeepSecret, "keep-secret", false, "")
+	f.BoolVar(&o.RemoveSecret, "remove-secret", false, "")
+	f.BoolVar(&o.doctor, "doctor", false, "")
+	f.StringVar(&o.plugin, "plugin", "", "")
+	f.BoolVar(&o.asJSON, "json", false, "")
+	f.StringVar(&o.scope, "scope", "", "")
+	f.StringVar(&o.Project, "project", "", "")
+	f.BoolVar(&o.Local, "local", false, "")
+	if _, err := c.ParseArgs(0); err != nil {
+		return nil, err
+	}
+	const scope = " scope project local json"
+	err := cmp.Or(c.Allow("doctor", scope), c.Allow("uninstall", "dry-run keep-secret remove-secret"+scope), c.Allow("plugin", "dry-run copy json"))
+	inProject := o.scope == "project" || c.Given("project") || o.Local
+	switch {
+	case err != nil:
+		return nil, err
+	case o.Copy && o.Link:
+		return nil, cli.Usagef("--copy cannot be combined with --link")
+	case o.KeepSecret && o.RemoveSecret, (o.KeepSecret || o.RemoveSecret) && !o.uninstall:
+		return nil, cli.Usagef("give one of --keep-secret and --remove-secret, with --uninstall")
+	case c.Given("scope") && o.scope != "project" && (o.scope != "user" || inProject):
+		return nil, cli.Usagef("--scope is user or project, and only project takes --project or --local")
+	case c.Given("project") && !sys.IsDir(o.Project):
+		return nil, cli.Usagef("--project: %q is not a directory", o.Project)
+	case c.Given("plugin") && o.plugin == "", c.Given("model") && o.Model == "":
+		return nil, cli.Usagef("--plugin and --model need a value")
+	}
+	o.Model, o.Link = cmp.Or(o.Model, c.Settings.Model), o.Link || c.Settings.ForceSymlink && !o.Copy
+	if o.plugin != "" {
+		o.plugin, err = filepath.Abs(o.plugin)
+	}
+	if o.Project != "" {
+		o.Project, err = filepath.Abs(o.Project)
+		o.Project = repo.Resolve(o.Project)
+	} else if inProject {
+		o.Project = repo.Find(".").Root
+	}
+	return o, err
+}

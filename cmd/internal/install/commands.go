@@ -1,0 +1,94 @@
+package install
+
+import (
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/handoff-toolkit/handoff/cmd/internal/cli"
+	installd "github.com/handoff-toolkit/handoff/install.d"
+	"github.com/handoff-toolkit/handoff/internal/text"
+)
+
+// speller writes our commands, and tells them and the bash tool's from everyone else's.
+type speller struct {
+	bin, home string
+	// outdated matches a whole command that ours replaces, and mention any use of our programs.
+	outdated, mention *regexp.Regexp
+}
+
+const (
+	bashScripts = `(?:write_handoff|handoff_(?:session_start|turn_append|ctx_check|compact_reset|worktree_remove|statusline))\.sh`
+	// variables are settings that a user put before a command. They cannot run anything.
+	variables = `(?:HANDOFF_[A-Z0-9_]+=[\w./,:-]* +)*`
+	silencers = `(?: +[12]?> ?(?:/dev/null|&1))*(?: *\|\| *true)?\s*`
+)
+
+var (
+	leadingVariables = regexp.MustCompile(`^` + variables)
+	bashScript       = regexp.MustCompile(`(?:^|[/\s])` + bashScripts + `(?:$|[\s"')])`)
+	bashPermission   = regexp.MustCompile(`^Bash\(bash [^;&|]*/bin/` + bashScripts + `\)$`)
+	bashInline       = regexp.MustCompile(`^f="\$CLAUDE_PROJECT_DIR/\.claude/handoff_current\.md"; if \[ -f "\$f" \]; then echo.*; fi` + silencers + `$`)
+	bashPluginLine   = regexp.MustCompile(`^bash "\$\(ls -td [^;&]*/claude-code-handoff/\*/bin/handoff_statusline\.sh [^;&]*\)"` + silencers + `$`)
+)
+
+func newSpeller(bin, home string) *speller {
+	s := &speller{bin: filepath.ToSlash(bin), home: filepath.ToSlash(home)}
+	homes := `(?:\$HOME|\$\{HOME\}|~|` + regexp.QuoteMeta(s.home) + `)"?/`
+	ourDir := regexp.QuoteMeta(s.bin)
+	if rest, ok := s.underHome(); ok {
+		ourDir = homes + regexp.QuoteMeta(rest)
+	}
+	program := ourDir + `/handoff-(?:write|load|stop|statusline)`
+	script := `(?:` + homes + `\.claude/bin|` + ourDir + `)/` + bashScripts
+	s.outdated = regexp.MustCompile(`^` + variables + `(?:(?:\S*/)?bash +)?["']?(?:` + program + `|` + script + `)["']?` +
+		`(?: +--if-curated| +--if-stale-by(?:[ =]\d+)?)?` + silencers + `$`)
+	s.mention = regexp.MustCompile(program + `(?:$|[\s"';|&)])`)
+	return s
+}
+
+func (s *speller) underHome() (string, bool) { return strings.CutPrefix(s.bin, s.home+"/") }
+
+// program spells a program for a hook. $HOME keeps the user's name out of shared settings.
+func (s *speller) program(name string) string {
+	if rest, ok := s.underHome(); ok && text.Only(rest, "/._- ") {
+		return `"$HOME/` + rest + "/" + name + `"`
+	}
+	return text.Shell(s.bin + "/" + name)
+}
+
+// typed spells the programs' directory as the model and the user type it.
+func (s *speller) typed() string { return cli.ShellDir(s.bin, s.home) }
+
+func (s *speller) hook(h installd.Hook) string { return s.program(h.Program) + h.Args }
+
+func (s *speller) statusLine() string { return s.program("handoff-statusline") }
+
+func (s *speller) permissions() []string {
+	return append(installd.Permissions(s.typed()), installd.SkillPermission)
+}
+
+// ours reports whether command is one that we write. Only such a command is ever run or removed.
+func (s *speller) ours(command string) bool {
+	command = withoutVariables(command)
+	return command == s.statusLine() || slices.ContainsFunc(installd.Hooks, func(h installd.Hook) bool { return command == s.hook(h) })
+}
+
+func withoutVariables(command string) string { return leadingVariables.ReplaceAllString(command, "") }
+
+// replaces reports whether command is the bash tool's, or an older spelling of ours, and nothing more.
+func (s *speller) replaces(command string) bool {
+	return !s.ours(command) && (s.outdated.MatchString(command) || bashInline.MatchString(command) || bashPluginLine.MatchString(command))
+}
+
+// wrap passes the old command to a shell of its own: pasted raw, it would break on ; and take stdin.
+func (s *speller) wrap(command string) string {
+	return s.statusLine() + " -- sh -c " + text.Shell(command)
+}
+
+func (s *speller) unwrap(command string) (inner string, wrapped bool) {
+	inner = strings.TrimSuffix(strings.TrimPrefix(command, s.statusLine()+" -- sh -c '"), "'")
+	inner = strings.ReplaceAll(inner, `'\''`, "'")
+	return inner, s.wrap(inner) == command
+}

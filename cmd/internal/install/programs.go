@@ -1,0 +1,103 @@
+package install
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/handoff-toolkit/handoff/cmd/internal/repo"
+	"github.com/handoff-toolkit/handoff/cmd/internal/sys"
+	installd "github.com/handoff-toolkit/handoff/install.d"
+)
+
+const module = "github.com/handoff-toolkit/handoff"
+
+func executable(name string) string {
+	if runtime.GOOS == "windows" {
+		return name + ".exe"
+	}
+	return name
+}
+
+// programs returns what to put in bin under each name: copies, or links if that is asked and safe.
+func (in *Installer) programs(p *Plan, bin string, linked bool) (map[string]file, error) {
+	self, err := os.Executable()
+	if err != nil {
+		return nil, err
+	}
+	dir := filepath.Dir(repo.Resolve(self))
+	if slices.ContainsFunc(installd.Programs, func(name string) bool { return !sys.Exists(filepath.Join(dir, executable(name))) }) {
+		source, err := sourceDir()
+		if err != nil {
+			return nil, fmt.Errorf("the other five programs are not in %s, and %w", dir, err)
+		}
+		if dir = filepath.Join(source, "bin"); !linked || in.DryRun || temporary(source) {
+			if dir, err = os.MkdirTemp("", "handoff-build-"); err != nil {
+				return nil, err
+			}
+			defer os.RemoveAll(dir)
+		}
+		if err := in.build(source, dir); err != nil {
+			return nil, err
+		}
+	}
+	if linked && temporary(dir) {
+		p.notef("the programs are copied, not linked, because %s is a temporary directory", dir)
+	}
+	linked = linked && !temporary(dir) && dir != repo.Resolve(bin)
+	files := map[string]file{}
+	for _, name := range installd.Programs {
+		name = executable(name)
+		if files[name] = link(filepath.Join(dir, name)); !linked {
+			content, err := os.ReadFile(filepath.Join(dir, name))
+			if err != nil {
+				return nil, err
+			}
+			files[name] = regular(string(content), 0o755)
+		}
+	}
+	return files, nil
+}
+
+// sourceDir finds the tree that this program was built from, or else the clone that it runs in.
+func sourceDir() (string, error) {
+	_, thisFile, _, _ := runtime.Caller(0)
+	for _, dir := range []string{filepath.Join(thisFile, "..", "..", "..", ".."), repo.Find(".").Root} {
+		manifest, _ := os.ReadFile(filepath.Join(dir, "go.mod")) // unreadable is not it
+		if words := strings.Fields(string(manifest)); filepath.IsAbs(dir) && len(words) > 1 && words[1] == module {
+			return dir, nil
+		}
+	}
+	return "", errors.New("there is no source to build them from; run this from a clone or an unpacked archive")
+}
+
+func (in *Installer) build(source, out string) error {
+	in.Warnf("building the programs in %s", source)
+	cmd := exec.Command("go", "build", "-trimpath", "-buildvcs=false", "-ldflags=-s -w", "-o", out+string(filepath.Separator), "./cmd/...")
+	cmd.Dir, cmd.Env = source, append(os.Environ(), "CGO_ENABLED=0", "GOOS="+runtime.GOOS, "GOARCH="+runtime.GOARCH)
+	if output, err := cmd.CombinedOutput(); err != nil {
+		return fmt.Errorf("go build: %w\n%s", err, output)
+	}
+	return nil
+}
+
+func temporary(dir string) bool {
+	return slices.ContainsFunc([]string{os.TempDir(), "/tmp", "/var/tmp", "/var/folders", "/dev/shm"}, func(temp string) bool {
+		_, inside := repo.Within(repo.Resolve(temp), repo.Resolve(dir))
+		return inside
+	})
+}
+
+// isOurProgram goes by the module's path, which Go writes into each binary.
+func isOurProgram(path string, f file) bool {
+	if !f.isLink() {
+		return strings.Contains(f.content, module+"/cmd/")
+	}
+	content, err := os.ReadFile(path)
+	return err != nil || isOurProgram(path, regular(string(content), 0))
+}

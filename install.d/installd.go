@@ -1,0 +1,129 @@
+// Package installd holds what the installer lays down: the hook table, the skills, the
+// pre-approved commands and the plugin's manifests. Settings and the plugin share all of it.
+package installd
+
+import (
+	"bytes"
+	"embed"
+	"encoding/json"
+	"strings"
+
+	"github.com/handoff-toolkit/handoff/internal/version"
+)
+
+//go:embed skills manifests
+var files embed.FS
+
+// Programs are the six tools.
+var Programs = []string{"handoff-write", "handoff-load", "handoff-stop", "handoff-recover-tail", "handoff-statusline", "handoff-install"}
+
+// Skills are the slash commands.
+var Skills = []string{"handoff", "handoff-recover", "handoff-more", "handover", "pickup"}
+
+// SkillMark is in each of our skills, and tells them from another tool's of the same name.
+const SkillMark = "<!-- Written by handoff-install, which replaces this file at each upgrade. -->"
+
+// Hook is one row of the hook table.
+type Hook struct {
+	Event, Program, Args string
+	Timeout              int    // in seconds; 0 leaves the client's
+	Since                string // the first client that knows the event
+}
+
+// Hooks never lists WorktreeRemove: a hook there replaces the client's own removal.
+var Hooks = []Hook{
+	{Event: "SessionStart", Program: "handoff-load"},
+	{Event: "UserPromptSubmit", Program: "handoff-stop"},
+	{Event: "Stop", Program: "handoff-stop"},
+	{Event: "StopFailure", Program: "handoff-stop", Since: "2.1.78"},
+	{Event: "PreCompact", Program: "handoff-write", Args: " --if-curated"},
+	{Event: "PostCompact", Program: "handoff-stop", Since: "2.1.76"},
+	{Event: "SessionEnd", Program: "handoff-write", Args: " --if-curated", Timeout: 10},
+}
+
+// Group returns the JSON that runs command at the hook's event.
+func (h Hook) Group(command string) string {
+	type entry struct {
+		Type    string `json:"type"`
+		Command string `json:"command"`
+		Timeout int    `json:"timeout,omitempty"`
+	}
+	return JSON(map[string][]entry{"hooks": {{"command", command, h.Timeout}}})
+}
+
+// JSON encodes strings, and structures of them, on one line and with <, > and & left readable.
+func JSON(v any) string {
+	var b strings.Builder
+	encoder := json.NewEncoder(&b)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(v) // strings cannot fail
+	return strings.TrimSpace(b.String())
+}
+
+// preApproved are the commands that run with no prompt. The client matches them by prefix, so
+// each tool refuses whatever could follow one of these and name a path.
+var preApproved = []string{
+	"handoff-write --draft", "handoff-write --notes -", "handoff-write --receipt",
+	"handoff-load list", "handoff-load show", "handoff-load verify", "handoff-load resume", "handoff-load discard",
+	"handoff-recover-tail --lost",
+}
+
+// Permissions returns the allow rules, for programs in the directory that a shell spells as bin.
+func Permissions(bin string) []string {
+	rules := []string{"Edit(~/.cache/handoff/drafts/**)"}
+	for _, command := range preApproved {
+		rules = append(rules, "Bash("+bin+"/"+command+":*)")
+	}
+	return rules
+}
+
+// SkillPermission lets the model start /handoff when the nudge tells it to.
+const SkillPermission = "Skill(handoff)"
+
+// Skill returns a skill's SKILL.md. Its commands use the first spelling of the programs'
+// directory, and any of the spellings is pre-approved.
+func Skill(name string, bin ...string) string {
+	var allowed []string
+	for i, spelling := range bin {
+		for _, rule := range Permissions(spelling)[min(i, 1):] {
+			allowed = append(allowed, "  - "+JSON(rule))
+		}
+	}
+	skill := read("skills/" + name + ".md")
+	for _, part := range []string{"gather", "notes", "trouble"} {
+		skill = strings.Replace(skill, "{{"+part+"}}\n", read("skills/parts/"+part+".md"), 1)
+	}
+	return strings.NewReplacer("{{allowed}}", strings.Join(allowed, "\n"), "{{bin}}", bin[0]).Replace(skill) + "\n" + SkillMark + "\n"
+}
+
+// PluginID is what "claude plugin install" takes.
+const PluginID = "handoff@handoff"
+
+// PluginCommand is the hook's command in the plugin.
+func (h Hook) PluginCommand() string { return `"${CLAUDE_PLUGIN_ROOT}/bin/` + h.Program + `"` + h.Args }
+
+// Plugin returns the files of a marketplace that holds the plugin, all but those in bin/.
+func Plugin() map[string]string {
+	var events []string
+	for _, h := range Hooks {
+		events = append(events, JSON(h.Event)+":["+h.Group(h.PluginCommand())+"]")
+	}
+	var hooks bytes.Buffer
+	_ = json.Indent(&hooks, []byte(`{"hooks":{`+strings.Join(events, ",")+"}}\n"), "", "  ") // it is valid
+	tree := map[string]string{"hooks/hooks.json": hooks.String()}
+	for _, name := range []string{"plugin.json", "marketplace.json"} {
+		tree[".claude-plugin/"+name] = strings.ReplaceAll(read("manifests/"+name), "{{version}}", version.Number)
+	}
+	for _, name := range Skills {
+		tree["skills/"+name+"/SKILL.md"] = Skill(name, `"${CLAUDE_PLUGIN_ROOT}/bin"`, "${CLAUDE_PLUGIN_ROOT}/bin")
+	}
+	return tree
+}
+
+func read(name string) string {
+	content, err := files.ReadFile(name)
+	if err != nil {
+		panic(err) // the name is one of ours
+	}
+	return string(content)
+}
