@@ -17,6 +17,7 @@ import (
 	"github.com/peterbourgon/ff/v3"
 
 	"github.com/handoff-toolkit/handoff/cmd/internal/claudecode"
+	"github.com/handoff-toolkit/handoff/cmd/internal/sys"
 	"github.com/handoff-toolkit/handoff/internal/text"
 	"github.com/handoff-toolkit/handoff/internal/version"
 )
@@ -229,7 +230,11 @@ func (c *Call) Command(tool string) string {
 	if !filepath.IsAbs(os.Args[0]) {
 		return tool
 	}
-	return ShellDir(filepath.Dir(os.Args[0]), c.Env.Home) + "/" + tool
+	dir := filepath.ToSlash(filepath.Dir(os.Args[0]))
+	if sys.Exists(filepath.Join(dir, "..", ".claude-plugin")) && !strings.ContainsAny(dir, "$`\"\\!") {
+		return `"` + dir + `"/` + tool // as in the plugin's skills
+	}
+	return ShellDir(dir, c.Env.Home) + "/" + tool
 }
 
 // ShellDir spells a directory for a shell. Under home it starts with ~, which is safe whatever
