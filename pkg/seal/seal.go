@@ -31,7 +31,7 @@ func Sign(key []byte, doc string) string {
 	if doc != "" && !strings.HasSuffix(doc, "\n") {
 		doc += "\n"
 	}
-	doc += envelope.SkeletonTrailer + mac(key, Skeleton(doc)) + " -->\n"
+	doc += envelope.SkeletonTrailer + mac(key, skeleton(doc)) + " -->\n"
 	return doc + envelope.Trailer + mac(key, doc) + " -->\n"
 }
 
@@ -47,8 +47,8 @@ func Verify(key []byte, doc string) error {
 	return nil
 }
 
-// Skeleton returns doc without its trailers and without the bodies of Rules and Notes.
-func Skeleton(doc string) string {
+// skeleton returns doc without its trailers and without the bodies of Rules and Notes.
+func skeleton(doc string) string {
 	var b strings.Builder
 	inRules, afterBegin := false, false
 	for _, line := range envelope.Lines(doc) {
@@ -78,7 +78,7 @@ func Restamp(key []byte, doc, writer string) (string, error) {
 	if !found {
 		return "", ErrUnsigned
 	}
-	if strings.Contains(doc, "\x00") || !hmac.Equal([]byte(sum), []byte(mac(key, Skeleton(doc)))) {
+	if strings.Contains(doc, "\x00") || !hmac.Equal([]byte(sum), []byte(mac(key, skeleton(doc)))) {
 		return "", ErrStructure
 	}
 	var b strings.Builder

@@ -69,7 +69,9 @@ type move struct {
 
 func says(text string) move { return move{text: text} }
 
-func runs(command string) move { return move{tool: "Bash", input: map[string]string{"command": command}} }
+func runs(command string) move {
+	return move{tool: "Bash", input: map[string]string{"command": command}}
+}
 
 func writes(path, content string) move {
 	return move{tool: "Write", input: map[string]string{"file_path": path, "content": content}}

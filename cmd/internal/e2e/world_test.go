@@ -263,3 +263,13 @@ func (w *world) contains(text string, wanted ...string) {
 		}
 	}
 }
+
+func (w *world) readAll(pattern string) string {
+	var all strings.Builder
+	paths, err := filepath.Glob(w.path(pattern))
+	w.must(err)
+	for _, path := range paths {
+		all.WriteString(w.read(path))
+	}
+	return all.String()
+}

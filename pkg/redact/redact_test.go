@@ -1,0 +1,96 @@
+package redact_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/handoff-toolkit/handoff/pkg/redact"
+	"github.com/handoff-toolkit/handoff/pkg/transcript"
+)
+
+// madeUp stands for the secret part of each form, so that no scanner takes this file for a leak.
+const madeUp = "MadeUp0123456789MadeUp0123456789MadeUp01"
+
+var forms = []string{
+	"ghp_%s", "github_pat_%s", "glpat-%s", "sk-ant-api03-%s", "sk-proj-%s", "sk_live_%s", "xoxb-1-%s", "AIza%s", "ya29.%s", "npm_%s", "hf_%s",
+	"pypi-AgE%s", "dop_v1_%s", "SG.%s", "https://hooks.slack.com/services/T0/B0/%s", "eyJhbGciOiJIUzI1NiJ9.eyJhIjoxfQ.%s",
+	"-----BEGIN RSA PRIVATE KEY-----\n%s\n-----END RSA PRIVATE KEY-----", "-----BEGIN OPENSSH PRIVATE KEY-----\n%s",
+	"postgres://app:%s@db.example.com/x", "Authorization: Bearer %s", "Authorization: Basic %s",
+	"export API_TOKEN=%s", "DB_PASSWORD='a %s'", `{"client_secret": "%s"}`, `{\"apiKey\":\"%s\"}`, "password: %s", "AWS_SECRET_ACCESS_KEY = %s", "--password %s",
+}
+
+func TestKnownForms(t *testing.T) {
+	for _, form := range forms {
+		for _, frame := range []string{"%s", "see %s now", "line\r\n%s\r\n", `"a\n%s"`, "(`%s`)"} {
+			in := fmt.Sprintf(frame, fmt.Sprintf(form, madeUp))
+			if got := redact.Text(in); strings.Contains(got, "MadeUp") || !strings.Contains(got, "[REDACTED]") {
+				t.Errorf("%q became %q", in, got)
+			}
+		}
+	}
+	if got := redact.Text("AKIA" + "MADEUP0123456789"); got != "[REDACTED]" {
+		t.Errorf("an AWS key became %q", got)
+	}
+}
+
+func TestOrdinaryTextStays(t *testing.T) {
+	for _, s := range []string{
+		"commit 4f2a9c1d4f2a9c1d4f2a9c1d4f2a9c1d4f2a9c1d", "id=11111111-2222-4333-8444-555555555555", "sk-learn-compatible-estimators",
+		"token := lexer.Next()", "if password == other {", "API_TOKEN=$TOKEN", "max_tokens=4096", "https://example.com:8080/a@b", "password: string",
+		"handoff-install --keep-secret --uninstall", "the token: it is parsed next",
+	} {
+		if got := redact.Text(s); got != s {
+			t.Errorf("%q became %q", s, got)
+		}
+	}
+}
+
+func TestSecretFiles(t *testing.T) {
+	for _, c := range []struct {
+		tool     transcript.Tool
+		withheld bool
+	}{
+		{transcript.Tool{Name: "Read", Path: "/app/.env.local"}, true},
+		{transcript.Tool{Name: "Read", Path: `C:\Users\x\.ssh\config`}, true},
+		{transcript.Tool{Name: "Bash", Command: "cat wallet.json | head"}, true},
+		{transcript.Tool{Name: "Grep"}, true},
+		{transcript.Tool{Name: "Read", Path: "/app/.env.example"}, false},
+		{transcript.Tool{Name: "Read", Path: "/app/wallet.go"}, false},
+	} {
+		got := redact.Event(transcript.Event{Kind: transcript.Result, Tool: &c.tool, Text: ".env:COLOUR=blue"})
+		if strings.Contains(got.Text, "blue") == c.withheld {
+			t.Errorf("%+v: got %q", c.tool, got.Text)
+		}
+	}
+}
+
+func FuzzText(f *testing.F) {
+	for _, form := range forms {
+		f.Add(fmt.Sprintf(form, "Seed0123456789Seed0123456789Seed"), " tail")
+	}
+	f.Fuzz(func(t *testing.T, before, after string) {
+		if strings.Contains(before+after, "MadeUp") {
+			return
+		}
+		if got := redact.Text(before); got != before && !strings.Contains(got, "[REDACTED]") {
+			t.Errorf("%q changed with no mark: %q", before, got)
+		}
+		if got := redact.Text(before + "\nghp_" + madeUp + "\n" + after); strings.Contains(got, "MadeUp") {
+			t.Errorf("the token got through: %q", got)
+		}
+	})
+}
+
+func BenchmarkText(b *testing.B) {
+	s := strings.Repeat("func (p *parser) next(key string) error { value := p.items[key]; return nil } // see: https://example.com\n", 200)
+	b.SetBytes(int64(len(s)))
+	for b.Loop() {
+		redact.Text(s)
+	}
+}
+
+func ExampleText() {
+	fmt.Println(redact.Text("API_TOKEN=hunter2 git fetch https://me:hunter2@example.com 4f2a9c1"))
+	// Output: API_TOKEN=[REDACTED] git fetch https://me:[REDACTED]@example.com 4f2a9c1
+}
