@@ -60,6 +60,8 @@ type Request struct {
 	Text string `json:"text"`
 	// Answers is the end of the message that a short reply such as "yes" responded to.
 	Answers string `json:"answers,omitempty"`
+	// Withdrawn means that the user took it back before any reply.
+	Withdrawn bool `json:"withdrawn,omitempty"`
 }
 
 // File is a file that changed during the session.
@@ -143,6 +145,9 @@ func (d *Digest) place(e transcript.Event) {
 }
 
 func (d *Digest) request(e transcript.Event) {
+	if n := len(d.Requests); n > 0 && e.Replaces && d.Ending == unanswered {
+		d.Requests[n-1].Withdrawn, d.Requests[n-1].Answers = true, ""
+	}
 	if n := len(d.Requests); n > 1 {
 		d.Requests[n-1].Text = text.Clip(d.Requests[n-1].Text, requestBytes)
 	}

@@ -74,6 +74,8 @@ func (d *Digest) requestLines() (lines []string) {
 		prefix := "- "
 		if i == len(d.Requests)-1 {
 			prefix = observed.Latest
+		} else if r.Withdrawn {
+			prefix = "- Withdrawn: "
 		}
 		lines = append(lines, prefix+`"`+r.Text+`"`)
 		if r.Answers != "" {

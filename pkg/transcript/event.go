@@ -48,7 +48,9 @@ type Event struct {
 	Tokens int64     `json:"tokens,omitempty"`
 	Model  string    `json:"model,omitempty"`
 	// MidTurn marks a request typed while the model worked, or a reply that a tool call follows.
-	MidTurn  bool   `json:"mid_turn,omitempty"`
+	MidTurn bool `json:"mid_turn,omitempty"`
+	// Replaces marks a request that takes the place of the one before, which the user took back.
+	Replaces bool   `json:"replaces,omitempty"`
 	Subagent bool   `json:"subagent,omitempty"`
 	Dir      string `json:"dir,omitempty"`
 	Branch   string `json:"branch,omitempty"`
@@ -107,6 +109,8 @@ type Cursor struct {
 	Waiting []Event `json:"waiting,omitempty"`
 	// Delivered identifies a queued request that the client may be about to record again.
 	Delivered []string `json:"delivered,omitempty"`
+	// Parent is the record that the last request followed.
+	Parent string `json:"parent,omitempty"`
 }
 
 // Unfinished returns the events that close the session if it ends at c: a result of unknown

@@ -17,7 +17,7 @@ var errDamaged = errors.New("damaged record")
 type record struct {
 	kind, subtype, uuid, timestamp, session, cwd, branch []byte
 	message, toolResult, attachment, data, origin        []byte
-	operation, content, url                              []byte
+	operation, content, url, parent                      []byte
 	meta, summary, sidechain, apiError                   bool
 }
 
@@ -49,6 +49,8 @@ func (r *record) set(key, value []byte, kind jsonparser.ValueType) {
 		r.subtype = value
 	case "uuid":
 		r.uuid = value
+	case "parentUuid":
+		r.parent = value
 	case "timestamp":
 		r.timestamp = value
 	case "sessionId":
@@ -112,6 +114,7 @@ type parser struct {
 	visit    func(Event) bool
 	stopped  bool
 	dequeued bool    // the next request comes from the queue
+	parent   []byte  // of the current record
 	base     Event   // the fields that the current record's events share
 	early    []Event // results whose call has not been read yet
 }
@@ -186,6 +189,7 @@ func (p *parser) record(r *record, raw []byte) error {
 
 func (p *parser) begin(r *record, raw []byte) {
 	b := &p.base
+	p.parent = r.parent
 	b.Offset, b.Subagent, b.Record = p.cursor.Offset, r.sidechain, string(r.uuid)
 	if b.Record == "" {
 		b.Record = text.Hash(string(raw[max(0, len(raw)-4096):]))

@@ -108,7 +108,10 @@ func (p *parser) request(body string, midTurn bool) {
 		}
 	}
 	e := p.event(Request, body)
-	e.MidTurn = midTurn
+	if e.MidTurn = midTurn; !midTurn && !e.Subagent {
+		parent := string(p.parent[:min(len(p.parent), 64)])
+		e.Replaces, c.Parent = parent != "" && parent == c.Parent, parent
+	}
 	p.emit(e)
 }
 

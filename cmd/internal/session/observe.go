@@ -107,7 +107,7 @@ func (r *recorder) changes(facts *store.Facts) (changes *store.Changes, final bo
 		return nil, r.git.context().Err() == nil
 	}
 	base, d := facts.Baseline, &facts.Digest
-	from, to := cmp.Or(r.state.Started, d.Start, r.Now).Truncate(time.Second), r.Now.Add(time.Hour)
+	from, to := cmp.Or(r.state.Started, d.Start).Truncate(time.Second), r.Now.Add(time.Hour)
 	if base == nil || base.Worktree != r.worktree() {
 		base = &store.Baseline{Head: status.Head}
 		if r.state.Started.IsZero() {
@@ -117,7 +117,7 @@ func (r *recorder) changes(facts *store.Facts) (changes *store.Changes, final bo
 			base.Head = ""
 		}
 	}
-	during := func(t time.Time) bool { return !t.Before(from) && !t.After(to) }
+	during := func(t time.Time) bool { return !from.IsZero() && !t.Before(from) && !t.After(to) }
 	edited := map[string]bool{}
 	for _, f := range r.resolve(d, r.state, nil).Files {
 		edited[f.Path] = true
