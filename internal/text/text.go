@@ -49,7 +49,12 @@ func Clip(s string, n int) string {
 
 // Line folds s onto one line, where it cannot pass for a heading or a marker.
 func Line(s string) string {
-	return strings.Join(strings.Fields(Printable(s)), " ")
+	for i := range len(s) {
+		if c := s[i]; c < ' ' || c > '~' || c == ' ' && (i == 0 || i == len(s)-1 || s[i+1] == ' ') {
+			return strings.Join(strings.Fields(Printable(s)), " ")
+		}
+	}
+	return s
 }
 
 // Printable drops terminal escapes, control characters other than LF and TAB, and invisible
@@ -194,9 +199,14 @@ func HasAnyPrefix(s string, prefixes ...string) bool {
 // InList reports whether word is one of the space-separated words of list. Lists are
 // constants rather than maps so that they cost nothing at process start.
 func InList(list, word string) bool {
-	for w := range strings.FieldsSeq(list) {
-		if w == word {
-			return true
+	for from := 0; word != ""; {
+		i := strings.Index(list[from:], word)
+		if i < 0 {
+			break
+		}
+		start, end := from+i, from+i+len(word)
+		if from = start + 1; (start == 0 || list[start-1] <= ' ') && (end == len(list) || list[end] <= ' ') {
+			return !strings.ContainsAny(word, " \t\n")
 		}
 	}
 	return false

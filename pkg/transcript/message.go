@@ -15,7 +15,7 @@ type message struct {
 }
 
 func scanMessage(data []byte) (m message, err error) {
-	err = jsonparser.ObjectEach(data, func(key, value []byte, kind jsonparser.ValueType, _ int) error {
+	_, err = split(data, func(key, value []byte, kind jsonparser.ValueType) {
 		switch string(key) {
 		case "content":
 			m.content, m.contentKind = value, kind
@@ -26,7 +26,6 @@ func scanMessage(data []byte) (m message, err error) {
 		case "stop_reason":
 			m.stopReason = value
 		}
-		return nil
 	})
 	if err != nil || m.contentKind != jsonparser.String && m.contentKind != jsonparser.Array && m.usage == nil {
 		return m, errDamaged
@@ -50,9 +49,9 @@ func eachBlock(content []byte, kind jsonparser.ValueType, visit func(*block)) er
 		return nil
 	}
 	var damage error
-	_, err := jsonparser.ArrayEach(content, func(item []byte, kind jsonparser.ValueType, _ int, _ error) {
+	_, err := split(content, func(_, item []byte, kind jsonparser.ValueType) {
 		var b block
-		if kind != jsonparser.Object || jsonparser.ObjectEach(item, b.set) != nil {
+		if _, err := split(item, b.set); kind != jsonparser.Object || err != nil {
 			damage = errDamaged
 			return
 		}
@@ -64,7 +63,7 @@ func eachBlock(content []byte, kind jsonparser.ValueType, visit func(*block)) er
 	return damage
 }
 
-func (b *block) set(key, value []byte, kind jsonparser.ValueType, _ int) error {
+func (b *block) set(key, value []byte, kind jsonparser.ValueType) {
 	switch string(key) {
 	case "type":
 		b.kind = value
@@ -83,7 +82,6 @@ func (b *block) set(key, value []byte, kind jsonparser.ValueType, _ int) error {
 	case "is_error":
 		b.isError = isTrue(value)
 	}
-	return nil
 }
 
 // contentText joins the text blocks of a result or a queued prompt.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/buger/jsonparser"
 
@@ -26,22 +27,14 @@ func (r *record) scan(data []byte) (rest []byte, err error) {
 	if len(data) == 0 || data[0] != '{' {
 		return nil, errDamaged
 	}
-	end := 1
-	err = jsonparser.ObjectEach(data, func(key, value []byte, kind jsonparser.ValueType, offset int) error {
-		end = offset
-		if kind != jsonparser.Null {
-			r.set(key, value, kind)
-		}
-		return nil
-	})
-	rest, closed := bytes.CutPrefix(bytes.TrimSpace(data[min(end, len(data)):]), []byte("}"))
-	if err != nil || !closed {
-		return nil, errDamaged
-	}
-	return rest, nil
+	end, err := split(data, r.set)
+	return data[end:], err
 }
 
 func (r *record) set(key, value []byte, kind jsonparser.ValueType) {
+	if kind == jsonparser.Null {
+		return
+	}
 	switch string(key) {
 	case "type":
 		r.kind = value
@@ -231,11 +224,11 @@ func (p *parser) attachment(r *record, raw []byte) {
 
 // progress reads the subagent records that some clients nest in the main transcript.
 func (p *parser) progress(r *record) error {
-	nested, kind, _, err := jsonparser.Get(r.data, "message")
-	if err != nil || kind != jsonparser.Object {
+	var data, inner record
+	if _, err := data.scan(r.data); err != nil || !bytes.HasPrefix(data.message, []byte("{")) {
 		return nil //nolint:nilerr // Other kinds of progress have no message.
 	}
-	var inner record
+	nested := data.message
 	if _, err := inner.scan(nested); err != nil {
 		return err
 	}
@@ -274,6 +267,9 @@ func decode(raw []byte) string {
 	s, err := jsonparser.ParseString(raw)
 	if err != nil {
 		s = string(raw)
+	}
+	if utf8.ValidString(s) { // far quicker than the repair
+		return s
 	}
 	return strings.ToValidUTF8(s, "\ufffd")
 }

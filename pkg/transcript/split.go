@@ -1,0 +1,112 @@
+package transcript
+
+import (
+	"bytes"
+
+	"github.com/buger/jsonparser"
+)
+
+// A transcript is mostly long strings, four levels down. jsonparser walks a string byte by byte
+// from its first escape, and again at each level; that was two fifths of a whole read. So this
+// file cuts the outer levels apart by jumping from quote to quote, and jsonparser reads the pieces.
+
+// split visits the members of the object, or the elements of the array, at the start of data.
+// It returns how many bytes that value takes.
+func split(data []byte, visit func(key, value []byte, kind jsonparser.ValueType)) (int, error) {
+	if len(data) == 0 || data[0] != '{' && data[0] != '[' {
+		return 0, errDamaged
+	}
+	isObject, closing := data[0] == '{', data[0]+2 // in ASCII each bracket closes two further on
+	for i := skipSpace(data, 1); i < len(data); i = skipSpace(data, i+1) {
+		if data[i] == closing {
+			return i + 1, nil
+		}
+		var key []byte
+		value, kind, end := piece(data, i)
+		if isObject {
+			if kind != jsonparser.String || end == len(data) || data[end] != ':' {
+				break
+			}
+			key = value
+			value, kind, end = piece(data, skipSpace(data, end+1))
+		}
+		if i = end; kind == jsonparser.Unknown || i == len(data) || data[i] != ',' && data[i] != closing {
+			break
+		}
+		if visit(key, value, kind); data[i] == closing {
+			return i + 1, nil
+		}
+	}
+	return 0, errDamaged
+}
+
+// piece returns the value at data[i] as jsonparser.Get would, and where the next token starts.
+func piece(data []byte, i int) (value []byte, kind jsonparser.ValueType, next int) {
+	end := -1
+	switch {
+	case i == len(data):
+	case data[i] == '"':
+		if end = stringEnd(data, i); end > 0 {
+			value, kind = data[i+1:end-1], jsonparser.String
+		}
+	case data[i] == '{' || data[i] == '[':
+		if end, kind = blockEnd(data, i), jsonparser.Object; data[i] == '[' {
+			kind = jsonparser.Array
+		}
+		value = data[i:max(i, end)]
+	default:
+		var err error
+		if value, kind, end, err = jsonparser.Get(data[i:]); err != nil {
+			return nil, jsonparser.Unknown, len(data)
+		}
+		end += i
+	}
+	if end < 0 {
+		return nil, jsonparser.Unknown, len(data)
+	}
+	return value, kind, skipSpace(data, end)
+}
+
+func skipSpace(data []byte, i int) int {
+	for i < len(data) && data[i] <= ' ' {
+		i++
+	}
+	return i
+}
+
+// stringEnd returns the position after the string that opens at data[i], or -1.
+func stringEnd(data []byte, i int) int {
+	for {
+		n := bytes.IndexByte(data[i+1:], '"')
+		if n < 0 {
+			return -1
+		}
+		i += n + 1
+		escapes := 0
+		for data[i-1-escapes] == '\\' {
+			escapes++
+		}
+		if escapes%2 == 0 {
+			return i + 1
+		}
+	}
+}
+
+// blockEnd returns the position after the object or array that opens at data[i], or -1.
+func blockEnd(data []byte, i int) int {
+	for depth := 0; i >= 0 && i < len(data); {
+		switch data[i] {
+		case '"':
+			i = stringEnd(data, i)
+			continue
+		case '{', '[':
+			depth++
+		case '}', ']':
+			if depth--; depth == 0 {
+				return i + 1
+			}
+		}
+		i++
+	}
+	return -1
+}
