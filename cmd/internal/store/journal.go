@@ -2,7 +2,6 @@ package store
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -101,7 +100,7 @@ func lastState(file *os.File, size int64) (state State, length int64, err error)
 			previous := bytes.LastIndexByte(tail[:end], '\n')
 			if line := tail[previous+1 : end]; (previous >= 0 || start == 0) && bytes.HasPrefix(line, []byte(stateLine)) {
 				state = State{}
-				err := json.Unmarshal(line, &state)
+				err := parseLine(line, &state)
 				if state.Version > stateVersion {
 					return State{}, 0, fmt.Errorf("%s was written by a newer handoff; upgrade this one", file.Name())
 				}
@@ -170,7 +169,7 @@ func readFacts(file *os.File, length int64) (*Facts, error) {
 		if bytes.HasPrefix(line, []byte(stateLine)) {
 			continue
 		}
-		if json.Unmarshal(line, &e) != nil {
+		if parseLine(line, &e) != nil {
 			facts.Damaged++
 			continue
 		}
@@ -200,11 +199,9 @@ func (j *Journal) Commit() error {
 			return j.Fold(facts)
 		}
 	}
-	data, err := j.encode(j.pending, false)
-	if err != nil {
-		return err
-	}
+	data := j.encode(j.pending, false)
 	if j.file == nil {
+		var err error
 		if j.file, _, err = sys.Open(j.path, os.O_RDWR|os.O_CREATE); err != nil {
 			return err
 		}
@@ -223,11 +220,8 @@ func (j *Journal) Commit() error {
 }
 
 // Fold commits by replacing the journal with facts.
-func (j *Journal) Fold(facts *Facts) error {
-	data, err := j.encode([]entry{{Digest: &facts.Digest}, {Baseline: facts.Baseline}, {Changes: facts.Changes}}, true)
-	if err != nil {
-		return err
-	}
+func (j *Journal) Fold(facts *Facts) (err error) {
+	data := j.encode([]entry{{Digest: &facts.Digest}, {Baseline: facts.Baseline}, {Changes: facts.Changes}}, true)
 	if j.file != nil {
 		j.file.Close() // Windows cannot replace an open file
 		j.file = nil
@@ -240,18 +234,13 @@ func (j *Journal) Fold(facts *Facts) error {
 	return err
 }
 
-func (j *Journal) encode(entries []entry, folded bool) ([]byte, error) {
-	var b bytes.Buffer
-	encoder := json.NewEncoder(&b)
-	encoder.SetEscapeHTML(false)
-	for _, e := range entries {
-		if err := encoder.Encode(e); err != nil {
-			return nil, err
-		}
+func (j *Journal) encode(entries []entry, folded bool) []byte {
+	b := make([]byte, 0, 8<<10)
+	for i := range entries {
+		b = appendLine(b, &entries[i])
 	}
 	if folded {
-		j.State.Packed = int64(b.Len())
+		j.State.Packed = int64(len(b))
 	}
-	err := encoder.Encode(&j.State)
-	return b.Bytes(), err
+	return appendLine(b, &j.State)
 }
