@@ -2,6 +2,9 @@ module github.com/handoff-toolkit/handoff
 
 go 1.26.0
 
+// A hook ends within milliseconds, so it need not watch for a change of CPU limits.
+godebug updatemaxprocs=0
+
 require (
 	github.com/buger/jsonparser v1.6.1
 	github.com/gofrs/flock v0.13.2

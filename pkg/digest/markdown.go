@@ -11,10 +11,10 @@ import (
 // Markdown writes the report under level-three headings, one fact to a line. It is phrased as
 // a report and not as dialogue, since a model takes replayed turns for its own.
 func (d *Digest) Markdown() string {
-	var b strings.Builder
+	var all []string
 	section := func(heading string, lines []string) {
 		if len(lines) > 0 {
-			b.WriteString("### " + heading + "\n" + strings.Join(lines, "\n") + "\n\n")
+			all = append(append(append(all, "### "+heading), lines...), "")
 		}
 	}
 	section(observed.Session, d.sessionLines())
@@ -28,7 +28,7 @@ func (d *Digest) Markdown() string {
 		labelled("Pending at the last compaction: ", d.Pending),
 		labelled("End of its last reply: ", d.Reply),
 		labelled("After that: ", d.LastWords)))
-	return strings.TrimSuffix(b.String(), "\n")
+	return strings.Join(all, "\n")
 }
 
 func bullets(items ...string) (lines []string) {

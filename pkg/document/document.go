@@ -8,6 +8,7 @@ package document
 import (
 	"encoding/json"
 	"errors"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -213,14 +214,10 @@ func withoutComments(lines []string) (kept []string) {
 
 // join drops trailers, outer blank lines, and the rule that separates a section from the next.
 func join(lines []string) string {
-	var b strings.Builder
-	for _, line := range lines {
-		if !envelope.IsTrailer(line) {
-			b.WriteString(line)
-			b.WriteByte('\n')
-		}
+	if slices.ContainsFunc(lines, envelope.IsTrailer) {
+		lines = slices.DeleteFunc(slices.Clone(lines), envelope.IsTrailer)
 	}
-	s := strings.TrimSpace(b.String())
+	s := strings.TrimSpace(strings.Join(lines, "\n"))
 	if s == "---" {
 		return ""
 	}

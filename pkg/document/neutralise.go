@@ -22,11 +22,14 @@ func Neutralise(s string) string {
 	if !strings.Contains(s, "#") {
 		return s
 	}
-	lines := strings.Split(s, "\n")
+	lines, changed := strings.Split(s, "\n"), false
 	for i, line := range lines {
 		if title, ok := strings.CutPrefix(strings.TrimLeft(line, " \t"), "#"); ok && isOurHeading(title) {
-			lines[i] = "«" + strings.Trim(title, "# \t") + "»"
+			lines[i], changed = "«"+strings.Trim(title, "# \t")+"»", true
 		}
+	}
+	if !changed {
+		return s
 	}
 	return strings.Join(lines, "\n")
 }

@@ -20,11 +20,15 @@ func (d *Document) RenderPlain() string { return d.render(false) }
 
 func (d *Document) render(markers bool) string {
 	var b strings.Builder
+	b.Grow(len(d.Pin) + len(d.Snapshot) + len(d.Observed) + len(d.Rules) + len(d.Notes) + 2<<10)
 	region := func(marked bool, heading, body string) {
-		if body = heading + "\n\n" + body + "\n"; marked && markers {
-			body = envelope.Begin + "\n" + body + envelope.End + "\n"
+		before, after := heading+"\n\n", "\n\n"
+		if marked && markers {
+			before, after = envelope.Begin+"\n"+before, "\n"+envelope.End+after
 		}
-		b.WriteString(body + "\n")
+		b.WriteString(before)
+		b.WriteString(body)
+		b.WriteString(after)
 	}
 	d.renderHeader(&b)
 	if d.Pin != "" {

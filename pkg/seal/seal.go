@@ -50,6 +50,7 @@ func Verify(key []byte, doc string) error {
 // skeleton returns doc without its trailers and without the bodies of Rules and Notes.
 func skeleton(doc string) string {
 	var b strings.Builder
+	b.Grow(len(doc))
 	inRules, afterBegin := false, false
 	for _, line := range envelope.Lines(doc) {
 		switch {
@@ -109,14 +110,14 @@ func opensRegion(line string) bool {
 }
 
 func mac(key []byte, doc string) string {
+	h := hmac.New(sha256.New, key)
 	var covered []byte
 	for _, line := range envelope.Lines(doc) {
 		if envelope.Sum(line, envelope.Trailer) == "" {
-			covered = append(append(covered, line...), '\n')
+			covered = append(append(covered[:0], line...), '\n')
+			h.Write(covered)
 		}
 	}
-	h := hmac.New(sha256.New, key)
-	h.Write(covered)
 	return hex.EncodeToString(h.Sum(nil))
 }
 

@@ -55,9 +55,9 @@ func interleave(rounds int, subjects ...subject) []sample {
 
 // run returns the process's peak memory in megabytes.
 func run(cmd *exec.Cmd) float64 {
-	cmd.Stderr = os.Stderr
-	if err := cmd.Run(); err != nil {
-		must(fmt.Errorf("%q: %w", cmd.Args, err))
+	// The client reads a hook's output through pipes.
+	if out, err := cmd.CombinedOutput(); err != nil {
+		must(fmt.Errorf("%q: %w: %s", cmd.Args, err, out))
 	}
 	usage, _ := cmd.ProcessState.SysUsage().(*syscall.Rusage)
 	if runtime.GOOS == "darwin" {

@@ -3,7 +3,9 @@
 package briefing
 
 import (
+	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -74,21 +76,20 @@ func Render(in *Input) string {
 	}
 	notice := &section{}
 	p := in.page(notice)
-	const unlimited = 1 << 40
-	p.fit(unlimited)
-	out := p.String()
-	if in.MaxBytes == 0 || len(out) <= in.MaxBytes {
-		return out
-	}
+	limit := cmp.Or(in.MaxBytes, math.MaxInt32)
 	// The notice and any closed fence take room too, and depend on what was cut.
-	for room := in.MaxBytes; len(out) > in.MaxBytes && room > 0; room -= max(8, len(out)-in.MaxBytes) {
+	for room := limit; ; {
 		notice.lines = nil
 		p.fit(room)
-		shown := in.cutNotice(p.cut())
-		notice.lines, notice.opened = []*line{{text: shown, shown: shown, kept: true}}, true
-		out = p.String()
+		if cut := p.cut(); cut != nil {
+			shown := in.cutNotice(cut)
+			notice.lines, notice.opened = []*line{{text: shown, shown: shown, kept: true}}, true
+		}
+		out := p.String()
+		if room -= max(8, len(out)-limit); len(out) <= limit || room <= 0 {
+			return text.Head(out, limit)
+		}
 	}
-	return text.Head(out, in.MaxBytes)
 }
 
 func (in *Input) cutNotice(names []string) string {

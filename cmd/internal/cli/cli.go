@@ -65,6 +65,7 @@ type Call struct {
 func Main(name, usage string, run func(*Call) error) {
 	// A fatal runtime error would exit 2; this makes it a signal instead.
 	debug.SetTraceback("crash")
+	growStack(0)
 	c := &Call{Name: name, Flags: flag.NewFlagSet(name, flag.ContinueOnError), Env: claudecode.ReadEnv()}
 	c.Flags.SetOutput(io.Discard)
 	c.version = c.Flags.Bool("version", false, "")
@@ -73,6 +74,15 @@ func Main(name, usage string, run func(*Call) error) {
 		_, err = fmt.Print(usage)
 	}
 	os.Exit(c.finish(err))
+}
+
+// growStack grows the stack in one step while it is nearly empty. Left to itself it doubles three
+// times, and each time pages in the tables of every function on it.
+//
+//go:noinline
+func growStack(i int) byte {
+	var frame [12 << 10]byte
+	return frame[i]
 }
 
 func (c *Call) guard(run func(*Call) error) (err error) {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -49,7 +50,10 @@ type Settings struct {
 const unlimited = 1 << 40
 
 func (s *Settings) read() error {
-	v := variables{flag.NewFlagSet("", flag.ContinueOnError), s}
+	v := variables{settings: s}
+	if slices.ContainsFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, "HANDOFF_") }) {
+		v.set = flag.NewFlagSet("", flag.ContinueOnError)
+	}
 	v.toggle("disable", &s.Disable, false)
 	v.toggle("debug", &s.Debug, false)
 	v.toggle("hooks-allow-agents", &s.AllowAgents, false)
@@ -81,6 +85,9 @@ func (s *Settings) read() error {
 	v.words("model", &s.Model, "")
 	v.toggle("force-symlink", &s.ForceSymlink, false)
 
+	if v.set == nil {
+		return nil
+	}
 	// ff takes an empty variable for an unset one, but this one then skips no reason.
 	if reasons, set := os.LookupEnv("HANDOFF_SESSIONEND_SKIP_REASONS"); set {
 		s.SkipReasons = reasons
@@ -114,11 +121,14 @@ func (v variables) meter(m *meter.Config) {
 
 // variables registers setters that never fail: one error would stop ff reading the rest.
 type variables struct {
-	set      *flag.FlagSet
+	set      *flag.FlagSet // nil if no variable is set, which is usual and leaves only the defaults to fill in
 	settings *Settings
 }
 
 func (v variables) define(name, want string, set func(string) bool) {
+	if v.set == nil {
+		return
+	}
 	v.set.Func(name, "", func(value string) error {
 		if set(value) {
 			return nil

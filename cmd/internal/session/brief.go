@@ -147,11 +147,14 @@ func (v *view) brief(c choice, source string, me *store.State) *Briefing {
 	return b
 }
 
-func (v *view) observedIn(w *work) string {
-	if w.state != nil {
-		return v.observedOf(w.state, "")
+// observedIn reports on a session, and fills in w.left.
+func (v *view) observedIn(w *work) (report string) {
+	if w.state == nil {
+		w.left = &store.Changes{Head: w.snapshot.Meta.Head, Branch: w.snapshot.Meta.Branch}
+		return w.snapshot.Observed
 	}
-	return w.snapshot.Observed
+	report, w.left = v.recall(w.state, "")
+	return report
 }
 
 // handle is what handoff-load show takes for a session.
@@ -183,13 +186,13 @@ func (v *view) driftOf(e *store.Entry, notes *document.Notes) []drift.Finding {
 }
 
 func (v *view) driftSince(w *work) []drift.Finding {
-	if w.snapshot != nil {
-		return drift.Commits(v.git, w.snapshot.Meta.Head, w.snapshot.Meta.Branch)
+	if w.left == nil {
+		v.observedIn(w)
 	}
-	if facts, err := v.Store.Facts(w.id); err == nil && facts.Changes != nil {
-		return drift.Commits(v.git, facts.Changes.Head, facts.Changes.Branch)
+	if w.left == nil {
+		return nil
 	}
-	return nil
+	return drift.Commits(v.git, w.left.Head, w.left.Branch)
 }
 
 // addCurrentSnapshot shows the git state of a current handoff that has no Notes.

@@ -38,6 +38,7 @@ type work struct {
 	unattended bool
 	state      *store.State
 	snapshot   *store.Entry
+	left       *store.Changes // the working tree at its end, once it has been reported on
 }
 
 func workOf(state *store.State) *work {

@@ -20,6 +20,7 @@ type git struct {
 	ignored  func() bool
 	recent   func() ([]repo.Commit, error)
 	since    map[string]history
+	exposed  bool // git status listed the current handoff
 }
 
 type history struct {
@@ -39,6 +40,7 @@ func newGit(s *Session) *git {
 		status, err := g.project.Status(g.context())
 		if err == nil { // they are ignored from the first write on
 			status.Changes = slices.DeleteFunc(status.Changes, func(c repo.Change) bool {
+				g.exposed = g.exposed || strings.EqualFold(c.Path, store.CurrentPath)
 				return c.Code == "??" && strings.HasPrefix(c.Path, ".claude/handoff_")
 			})
 		}
@@ -54,6 +56,13 @@ func newGit(s *Session) *git {
 	g.ignored = sync.OnceValue(func() bool { return g.project.Ignores(g.context(), store.CurrentPath) })
 	g.recent = sync.OnceValues(func() ([]repo.Commit, error) { return g.project.Recent(g.context(), 10) })
 	return g
+}
+
+// leftOutOfStatus reports that the current handoff is there, untracked, and absent from git
+// status. That is git's word that it ignores the file, and spares asking again.
+func (g *git) leftOutOfStatus() bool {
+	_, err := g.status()
+	return err == nil && !g.exposed && g.tracking().Untracked(store.CurrentPath)
 }
 
 func (g *git) Status() (*repo.Status, error) { return g.status() }

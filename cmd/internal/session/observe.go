@@ -222,8 +222,14 @@ func remarks(state *store.State, trigger string, damaged int) (lines []string) {
 
 func damageRemark(n int) string { return "Skipped " + text.Count(n, "damaged record") }
 
-// observedOf reports on a session from its stored state, repairing that if need be.
+// observedOf reports on a session from its stored state.
 func (s *Session) observedOf(state *store.State, trigger string) string {
+	report, _ := s.recall(state, trigger)
+	return report
+}
+
+// recall also returns the working tree as the session left it. It repairs the state if need be.
+func (s *Session) recall(state *store.State, trigger string) (report string, left *store.Changes) {
 	facts, err := s.Store.Facts(state.ID)
 	if err == nil && facts.Damaged > 0 {
 		repaired, err := s.record(state.ID, func(r *recorder) (err error) {
@@ -236,9 +242,9 @@ func (s *Session) observedOf(state *store.State, trigger string) string {
 		}
 	}
 	if err != nil {
-		return ""
+		return "", nil
 	}
-	return s.observed(state, facts, trigger)
+	return s.observed(state, facts, trigger), facts.Changes
 }
 
 // settle catches up the sessions that are over, and returns all of the project's sessions,

@@ -19,10 +19,10 @@ const (
 // pruneHistory keeps the newest few handoffs, and any that someone may still need.
 func (s *Session) pruneHistory(cabinet *store.Cabinet, states []store.State) error {
 	keep := int(s.Settings.HistoryKeep)
-	shelf := s.Store.Shelf(everything)
-	if keep == 0 || len(shelf.History) <= keep {
+	if keep == 0 || s.Store.CountHistory() <= keep {
 		return cabinet.Prune(nil)
 	}
+	shelf := s.Store.Shelf(everything)
 	history := &store.Shelf{History: shelf.History}
 	spared := []*store.Entry{history.Find((*store.Entry).Curated), history.Find(func(e *store.Entry) bool { return e.Rules != "" })}
 	heads := s.newView(shelf, nil).heads()
@@ -39,7 +39,7 @@ func (s *Session) pruneHistory(cabinet *store.Cabinet, states []store.State) err
 		}
 	}
 	delete(needed, "")
-	return cabinet.Prune(slices.DeleteFunc(slices.Clone(shelf.History[keep:]), func(e *store.Entry) bool {
+	return cabinet.Prune(slices.DeleteFunc(slices.Clone(shelf.History[min(keep, len(shelf.History)):]), func(e *store.Entry) bool {
 		return slices.Contains(spared, e) || needed[e.Session] || needed[e.Meta.ID]
 	}))
 }

@@ -57,6 +57,7 @@ type publication struct {
 // Publish writes a handoff, and makes it current unless that would bury another session's.
 func (s *Session) Publish(w Write) (*Written, error) {
 	s.prefetch()
+	go s.git.ignored() // so that a git status that never ends cannot stop Notes from being saved
 	s.guardSessions()
 	p := &publication{Session: s, Write: w}
 	if err := p.observe(); err != nil {
@@ -70,7 +71,6 @@ func (s *Session) prefetch() {
 	go s.git.status()   //nolint:errcheck // Whoever needs the answer gets the error.
 	go s.git.recent()   //nolint:errcheck // Likewise.
 	go s.git.tracking() //nolint:errcheck // Likewise.
-	go s.git.ignored()
 }
 
 // SafetyNet is the write at the end of a session or before a compaction. It records the session,
@@ -81,6 +81,7 @@ func (s *Session) SafetyNet() (*Written, error) {
 	}
 	go s.git.status() //nolint:errcheck // Whoever needs the answer gets the error.
 	s.publishLeftDraft()
+	s.git.ignored = s.git.leftOutOfStatus
 	current, _ := s.Store.Current() // a damaged one is dealt with under the lock
 	if !current.Curated() {
 		s.prefetch()

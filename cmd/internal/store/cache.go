@@ -13,7 +13,10 @@ import (
 	"github.com/handoff-toolkit/handoff/cmd/internal/sys"
 )
 
-const cachePrefix = ".ctx_sl_"
+const (
+	cachePrefix = ".ctx_sl_"
+	maxCache    = 2 << 10
+)
 
 func (s *Store) cachePath(id string) string { return filepath.Join(s.SessionsDir(), cachePrefix+id) }
 
@@ -23,7 +26,7 @@ func (s *Store) isCache(name string) bool {
 
 // Cache returns the status line's figures for a session, or the zero Cache.
 func (s *Store) Cache(id string, now time.Time) meter.Cache {
-	content, modified, err := sys.Read(s.cachePath(id), 4<<10)
+	content, modified, err := sys.Read(s.cachePath(id), 2*maxCache)
 	if err != nil || !strings.HasSuffix(content, "\n") {
 		return meter.Cache{}
 	}
@@ -47,25 +50,21 @@ func (s *Store) Cache(id string, now time.Time) meter.Cache {
 	return c
 }
 
-// SaveCache replaces the figures. The file is disposable, so it is renamed with no sync.
+// SaveCache adds the figures in one append, which a reader sees whole or not at all, and the
+// last of them count. Replacing the file costs more than the rest of the tool, so that waits
+// until it is full.
 func (s *Store) SaveCache(id string, c meter.Cache) error {
-	content := fmt.Sprintf("v=1\nwindow=%d\ntokens=%d\npct=%d\nat=%d\nmodel=%s\n", c.Window, c.Tokens, c.Percent, c.At, c.Model)
-	return s.inSessionsDir(func(string) error {
-		temp := s.cachePath(id) + "." + strconv.Itoa(os.Getpid())
-		file, _, err := sys.Open(temp, os.O_WRONLY|os.O_CREATE|os.O_TRUNC)
-		if err != nil {
-			return err
+	record := fmt.Appendf(nil, "v=1\nwindow=%d\ntokens=%d\npct=%d\nat=%d\nmodel=%s\n", c.Window, c.Tokens, c.Percent, c.At, c.Model)
+	return s.inSessionsDir(func(dir string) error {
+		file, info, err := sys.Open(s.cachePath(id), os.O_WRONLY|os.O_CREATE|os.O_APPEND)
+		if err == nil && info.Size()+int64(len(record)) <= maxCache {
+			_, err = file.Write(record)
+			return errors.Join(err, file.Close())
 		}
-		_, err = file.WriteString(content)
-		if err = errors.Join(err, file.Close()); err == nil {
-			// Renaming over a file makes ext4 flush it, which costs more than the whole tool.
-			_ = os.Remove(s.cachePath(id))
-			err = os.Rename(temp, s.cachePath(id))
+		if err == nil {
+			file.Close()
 		}
-		if err != nil {
-			_ = os.Remove(temp)
-		}
-		return err
+		return sys.Replace(s.cachePath(id), dir, record, 0o600)
 	})
 }
 

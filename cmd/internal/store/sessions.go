@@ -12,6 +12,7 @@ import (
 
 	"github.com/handoff-toolkit/handoff/cmd/internal/claudecode"
 	"github.com/handoff-toolkit/handoff/cmd/internal/sys"
+	"github.com/handoff-toolkit/handoff/internal/text"
 )
 
 const dumpPrefix = "handoff_raw_"
@@ -170,7 +171,7 @@ func (s *Store) RemoveSession(state State) error {
 // Sweep deletes the caches and temporary files that no session has touched for a week.
 func (s *Store) Sweep(now time.Time) {
 	sweep(s.SessionsDir(), now.AddDate(0, 0, -7), func(name string) bool {
-		return strings.HasPrefix(name, "."+statePrefix) || strings.HasPrefix(name, cachePrefix) && s.isCache(name)
+		return text.HasAnyPrefix(name, "."+statePrefix, "."+cachePrefix) || strings.HasPrefix(name, cachePrefix) && s.isCache(name)
 	})
 	sweep(s.env.UserDir("handoff", "sessions"), now.AddDate(0, 0, -30), func(string) bool { return true })
 }

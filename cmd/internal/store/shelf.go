@@ -127,12 +127,7 @@ func (s *Store) Summary() string {
 func (s *Store) Shelf(most int) *Shelf {
 	shelf := &Shelf{}
 	shelf.Current, shelf.Fault = s.Current()
-	var paths []string
-	for _, dir := range s.places() {
-		if plain(dir, historyName) {
-			paths = append(paths, historyFiles(filepath.Join(dir, historyName))...)
-		}
-	}
+	paths := s.historyPaths()
 	slices.SortFunc(paths, newerName)
 	for _, path := range paths[:min(most, len(paths))] {
 		switch entry, err := readEntry(path); {
@@ -145,6 +140,18 @@ func (s *Store) Shelf(most int) *Shelf {
 	}
 	slices.SortStableFunc(shelf.History, func(a, b *Entry) int { return b.Time.Compare(a.Time) })
 	return shelf
+}
+
+// CountHistory returns how many files the history has, without reading them.
+func (s *Store) CountHistory() int { return len(s.historyPaths()) }
+
+func (s *Store) historyPaths() (paths []string) {
+	for _, dir := range s.places() {
+		if plain(dir, historyName) {
+			paths = append(paths, historyFiles(filepath.Join(dir, historyName))...)
+		}
+	}
+	return paths
 }
 
 func historyFiles(dir string) (paths []string) {

@@ -11,6 +11,7 @@ import (
 	"os"
 	"syscall"
 	"time"
+	"unsafe"
 
 	"github.com/gofrs/flock"
 )
@@ -53,7 +54,8 @@ func Read(path string, limit int64) (string, time.Time, error) {
 	if errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF) {
 		err = nil // it shrank meanwhile
 	}
-	return string(data[:n]), info.ModTime().UTC(), err
+	// Nothing else holds data, and a copy would cost a hook a page fault for every 4 KB.
+	return unsafe.String(unsafe.SliceData(data), n), info.ModTime().UTC(), err
 }
 
 // TooLarge is the error for input past a stated limit.
