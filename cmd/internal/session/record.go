@@ -110,6 +110,9 @@ func (r *recorder) catchUp(finish func(*dump.Writer)) error {
 	r.realign()
 	writer := &dump.Writer{Progress: &r.state.Dump.Progress, Now: r.Now}
 	reading := &r.state.Reading
+	if r.size-reading.Cursor.Offset > chunk {
+		expectLongRead()
+	}
 	for more := r.file != nil && reading.Cursor.Offset < r.size; more; {
 		limit := reading.Cursor.Offset + chunk
 		more = false

@@ -106,7 +106,7 @@ func (s *Session) Digest(src Source) (*digest.Digest, error) {
 	var cursor transcript.Cursor
 	var agents []string
 	hasMain, hasAny := false, false
-	err = transcript.Read(file, &cursor, func(e transcript.Event) bool {
+	err = readAhead(file, &cursor, func(e transcript.Event) {
 		main.Add(e)
 		if hasMain, hasAny = hasMain || !e.Subagent, true; !hasMain {
 			e.Subagent = false
@@ -115,7 +115,6 @@ func (s *Session) Digest(src Source) (*digest.Digest, error) {
 		if e.Kind == transcript.Result && e.Tool.Agent != "" {
 			agents = append(agents, e.Tool.Agent)
 		}
-		return true
 	})
 	if err = cmp.Or(err, unreadable(src, hasAny, cursor)); err != nil {
 		return nil, err
