@@ -187,11 +187,12 @@ func isShortAnswer(request string) bool {
 }
 
 func (d *Digest) reply(e transcript.Event) {
-	if len(e.Text) >= substantial && (!e.MidTurn || len(e.Text) >= 2*substantial) || d.Reply == "" {
+	switch {
+	case len(e.Text) >= substantial && (!e.MidTurn || len(e.Text) >= 2*substantial) || d.Reply == "":
 		d.Reply, d.LastWords = e.Text, ""
-	} else if len(d.Reply) < substantial {
+	case len(d.Reply) < substantial:
 		d.Reply = e.Text
-	} else if e.Text != d.Reply {
+	case e.Text != d.Reply:
 		d.LastWords = e.Text
 	}
 	d.Ending = "the last turn finished"

@@ -214,11 +214,9 @@ func (p *parser) releaseEarlyResults() {
 }
 
 func (p *parser) wait(e Event) {
-	waiting := p.cursor.Waiting
-	if len(waiting) >= maxWaiting {
-		waiting = slices.Delete(waiting, 0, 1)
+	if p.cursor.Waiting = append(p.cursor.Waiting, e); len(p.cursor.Waiting) > maxWaiting {
+		p.cursor.Waiting = slices.Delete(p.cursor.Waiting, 0, 1)
 	}
-	p.cursor.Waiting = append(waiting, e)
 }
 
 func (p *parser) take(match func(*Event) bool) (Event, bool) {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"errors"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -49,8 +50,11 @@ func (c *content) UnmarshalJSON(data []byte) error {
 		*c = content{{Type: "text", Text: text}}
 		return nil
 	}
-	_ = json.Unmarshal(data, (*[]block)(c)) // an odd field leaves the others filled
-	return nil
+	err := json.Unmarshal(data, (*[]block)(c))
+	if _, odd := errors.AsType[*json.UnmarshalTypeError](err); odd {
+		return nil // the other fields are filled
+	}
+	return err
 }
 
 func readTruth(transcript string) (*truth, error) {

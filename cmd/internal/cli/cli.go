@@ -99,11 +99,12 @@ func (c *Call) finish(err error) int {
 		return 0
 	}
 	exit := exitError{code: exitFailed}
-	if err == nil {
+	switch {
+	case err == nil:
 		exit.code = 0
-	} else if errors.As(err, &exit) && exit.code == exitUsage {
+	case errors.As(err, &exit) && exit.code == exitUsage:
 		c.Warnf("%v; see %s --help", err, c.Name)
-	} else {
+	default:
 		c.Warnf("%v", err)
 	}
 	if !c.IsHook() || exit.code > exitFailed {

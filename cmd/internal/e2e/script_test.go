@@ -80,19 +80,22 @@ func (s *script) show(stdout, stderr string) {
 func (s *script) runCommand(args []string) {
 	var vars []string
 	want, stdin, confined := 0, "", false
+options:
 	for ; ; args = args[1:] {
-		if first := args[0]; first == "confined" {
+		switch first := args[0]; {
+		case first == "@-":
+		case first == "confined":
 			confined = true
-		} else if first[0] == '-' {
+		case first[0] == '-':
 			want, _ = strconv.Atoi(first[1:])
-		} else if first[0] == '<' {
+		case first[0] == '<':
 			stdin = s.ts.ReadFile(first[1:])
-		} else if first[0] == '@' && first != "@-" {
+		case first[0] == '@':
 			vars = append(vars, s.in(first[1:])...)
-		} else if strings.Contains(first, "=") {
+		case strings.Contains(first, "="):
 			vars = append(vars, first)
-		} else if first != "@-" {
-			break
+		default:
+			break options
 		}
 	}
 	for _, name := range []string{"WORK", "P", "BIN", "DATA", "T", "DOC", "RAW", "SETTINGS"} {

@@ -176,9 +176,10 @@ func (w *world) transcript(session string) string {
 // Each extra is a payload's field=value, or a VARIABLE=value.
 func (w *world) hookCommand(ctx context.Context, event, session string, extras ...string) *exec.Cmd {
 	fields := map[string]string{"hook_event_name": event, "session_id": session, "transcript_path": w.transcript(session), "cwd": w.dir}
-	if event == "SessionStart" {
+	switch event {
+	case "SessionStart":
 		fields["source"] = "startup"
-	} else if event == "SessionEnd" {
+	case "SessionEnd":
 		fields["reason"] = "prompt_input_exit"
 	}
 	vars := append(w.in(session), "CLAUDE_PROJECT_DIR="+w.launch)

@@ -50,7 +50,7 @@ func (r *rehearsal) play() error {
 		return err
 	}
 	for _, event := range []string{claudecode.SessionStart, claudecode.UserPromptSubmit, claudecode.Stop} {
-		if _, err := r.hook(event, "first"); err != nil {
+		if err := r.hook(event); err != nil {
 			return err
 		}
 	}
@@ -63,7 +63,7 @@ func (r *rehearsal) play() error {
 		return err
 	}
 	for _, event := range []string{claudecode.StopFailure, claudecode.PreCompact, claudecode.PostCompact, claudecode.SessionEnd} {
-		if _, err := r.hook(event, "first"); err != nil {
+		if err := r.hook(event); err != nil {
 			return err
 		}
 	}
@@ -97,11 +97,12 @@ func (r *rehearsal) payload(event, session string) string {
 	return installd.JSON(fields)
 }
 
-func (r *rehearsal) hook(event, session string) (string, error) {
+func (r *rehearsal) hook(event string) error {
 	if r.commands[event] == "" {
-		return "", nil
+		return nil
 	}
-	return r.shell(r.commands[event], r.payload(event, session))
+	_, err := r.shell(r.commands[event], r.payload(event, "first"))
+	return err
 }
 
 // shell runs a command as the client would. Its state goes to the scratch directory, and the

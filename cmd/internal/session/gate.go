@@ -33,16 +33,16 @@ func (s *Session) unfit() (why string, err error) {
 		return "", nil
 	}
 	excludeErr := s.Store.Exclude(private...)
-	switch {
+	why = "git would not ignore it in the project"
+	switch cause := errors.Join(tracking.Err, excludeErr); {
 	case s.git.ignored() || s.Store.Ignores(s.git.context(), store.CurrentPath):
 		return "", nil
 	case s.git.context().Err() != nil:
 		return "", errGitTooSlow
+	case cause != nil:
+		why += ": " + cause.Error()
 	}
-	if err := errors.Join(tracking.Err, excludeErr); err != nil {
-		return "git would not ignore it in the project: " + err.Error(), nil
-	}
-	return "git would not ignore it in the project", nil
+	return why, nil
 }
 
 const defaultPin = ".claude/handoff_pinned.md"

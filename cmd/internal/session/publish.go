@@ -68,9 +68,9 @@ func (s *Session) Publish(w Write) (*Written, error) {
 }
 
 func (s *Session) prefetch() {
-	go s.git.status()   //nolint:errcheck // Whoever needs the answer gets the error.
-	go s.git.recent()   //nolint:errcheck // Likewise.
-	go s.git.tracking() //nolint:errcheck // Likewise.
+	go s.git.status() //nolint:errcheck // Whoever needs the answer gets the error.
+	go s.git.recent() //nolint:errcheck // Likewise.
+	go s.git.tracking()
 }
 
 // SafetyNet is the write at the end of a session or before a compaction. It records the session,

@@ -6,6 +6,7 @@ import (
 	"flag"
 	"os"
 	"reflect"
+	"slices"
 	"testing"
 	"time"
 
@@ -69,7 +70,7 @@ func agreesWithTheLibrary[T any](t *rapid.T) {
 		t.Fatalf("we read %s as %+v: %v", theirs, fromTheirs, err)
 	}
 	cut := rapid.IntRange(1, len(ours)-1).Draw(t, "cut")
-	if joined := append(ours[:cut:cut], ours...); parseLine(joined, new(T)) == nil {
+	if joined := slices.Concat(ours[:cut], ours); parseLine(joined, new(T)) == nil {
 		t.Fatalf("a line that was joined to the next passed: %s", joined)
 	}
 }
