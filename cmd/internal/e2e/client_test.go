@@ -28,6 +28,7 @@ func TestRealClient(t *testing.T) {
 		"notes": notesReachTheNextSession, "kill": killedSessionIsKnown, "compact": compactionKeepsFacts,
 		"threads": twoThreads, "skills": skillsNeedNoPermission, "extension": approvalGoesNoFurther,
 		"emergency": emergencyWrite, "nudge": nudgedOnce, "plugin": pluginCarriesNotes, "terminal": statusLineShows,
+		"loop": loopOfFreshSessions,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -202,6 +203,14 @@ func pluginCarriesNotes(t *testing.T, w *world) {
 	if loaded, dumped := strings.Count(seen, "Finish the plugin."), strings.Count(dumps, "with both installed"); loaded != 1 || dumped != 1 {
 		t.Errorf("loaded %d times and dumped %d times", loaded, dumped)
 	}
+}
+
+func loopOfFreshSessions(t *testing.T, w *world) {
+	api, vars := serveMock(t)
+	w.ok(append(vars, "PATH="+filepath.Dir(os.Getenv("CLAUDE_BIN"))+":"+w.env["PATH"]), "", "sh", "-ec", w.recipe(loopRecipe))
+	api.mu.Lock()
+	defer api.mu.Unlock()
+	w.contains(api.seen, `Latest: "write the parser"`, "test the parser")
 }
 
 func statusLineShows(t *testing.T, w *world) {
