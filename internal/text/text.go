@@ -106,12 +106,12 @@ func Path(p string) string {
 	if strings.ContainsAny(p, "\\\n\r") {
 		p = strings.NewReplacer(`\`, `\\`, "\n", `\n`, "\r", `\r`).Replace(p)
 	}
-	return Printable(p)
+	return strings.ReplaceAll(Printable(p), "\n", `\n`) // Unicode has line breaks of its own
 }
 
-// Code puts one line in a Markdown code span that it cannot close.
+// Code puts s in a Markdown code span that it can neither close nor break.
 func Code(s string) string {
-	if !strings.Contains(s, "`") {
+	if s = strings.ReplaceAll(Printable(s), "\n", " "); !strings.Contains(s, "`") {
 		return "`" + s + "`"
 	}
 	ticks := strings.Repeat("`", longestTicks(s)+1)
