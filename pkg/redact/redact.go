@@ -78,8 +78,9 @@ func privateKey(s string, i int) span {
 		return span{}
 	}
 	end := "-----END " + label + "-----"
-	if n := strings.Index(s[i:], end); n >= 0 {
-		return span{i, i + n + len(end)}
+	body, _, _ := strings.Cut(s[i+len(begin):], begin) // looking past the next block would be quadratic
+	if n := strings.Index(body, end); n >= 0 {
+		return span{i, i + len(begin) + n + len(end)}
 	}
 	// A key that was cut short ends where its lines of base64 do.
 	stop := run(s, i+len(begin)+len(label), "-")

@@ -34,6 +34,13 @@ func TestKnownForms(t *testing.T) {
 	}
 }
 
+func TestCutKeyEndsBeforeTheNext(t *testing.T) {
+	const opening = "-----BEGIN PRIVATE KEY-----\n" + madeUp + "\n"
+	if got := redact.Text(opening + "see also\n" + opening + "-----END PRIVATE KEY-----"); got != "[REDACTED]\nsee also\n[REDACTED]" {
+		t.Errorf("two keys became %q", got)
+	}
+}
+
 func TestOrdinaryTextStays(t *testing.T) {
 	for _, s := range []string{
 		"commit 4f2a9c1d4f2a9c1d4f2a9c1d4f2a9c1d4f2a9c1d", "id=11111111-2222-4333-8444-555555555555", "sk-learn-compatible-estimators",

@@ -146,10 +146,14 @@ func Record(root string, notes *document.Notes) map[string]string {
 	return hashes
 }
 
+// listed bounds the work, since each anchor costs a pass over its file.
 func listed(notes *document.Notes) []document.File {
-	const most = 200
+	const mostFiles, mostAnchors = 200, 10
 	files := notes.Files()
-	return files[:min(most, len(files))]
+	for i, file := range files {
+		files[i].Anchors = file.Anchors[:min(mostAnchors, len(file.Anchors))]
+	}
+	return files[:min(mostFiles, len(files))]
 }
 
 func anchorProblem(content, anchor string) string {

@@ -58,18 +58,27 @@ func (t *jsonText) String() string { return t.bom + t.body }
 
 func (t *jsonText) get(keys ...string) node { return node{Value: &t.root}.get(keys...) }
 
-// get takes the last of duplicate keys, as the client does.
 func (n node) get(keys ...string) node {
 	for _, key := range keys {
-		var found node
-		for _, child := range n.children() {
-			if child.name != nil && child.key() == key {
-				found = child
-			}
-		}
-		n = found
+		n = n.member(key)
 	}
 	return n
+}
+
+// member takes the last of duplicate keys, as the client does.
+func (n node) member(key string) node {
+	if !n.is('{') {
+		return node{}
+	}
+	object, _ := n.Value.Value.(*hujson.Object)
+	for i := len(object.Members) - 1; i >= 0; i-- {
+		member := &object.Members[i]
+		// Only a name with an escape need be decoded.
+		if name, _ := member.Name.Value.(hujson.Literal); string(name[1:len(name)-1]) == key || bytes.Contains(name, []byte(`\`)) && name.String() == key {
+			return node{&member.Value, &n, &member.Name, i}
+		}
+	}
+	return node{}
 }
 
 func (n node) exists() bool { return n.Value != nil }
