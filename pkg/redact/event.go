@@ -12,7 +12,7 @@ import (
 const withheld = "[REDACTED: contents of a secrets file]"
 
 // Event redacts every text of e. If a tool read or wrote a file that exists to hold secrets
-// (.env, .ssh, a wallet), the contents are withheld whatever they look like.
+// (.env, .ssh, a wallet), the contents are withheld whatever they look like, and Tool.Secret is set.
 func Event(e transcript.Event) transcript.Event {
 	e.Text = Text(e.Text)
 	if e.Tool == nil {
@@ -20,8 +20,8 @@ func Event(e transcript.Event) transcript.Event {
 	}
 	tool := *e.Tool
 	e.Tool = &tool
-	switch {
-	case !Secret(tool):
+	switch tool.Secret = namesSecretFile(tool); {
+	case !tool.Secret:
 		if e.Kind == transcript.Result && tool.Name != "Read" {
 			e.Text = searchHits(e.Text)
 		}
@@ -41,8 +41,7 @@ func Event(e transcript.Event) transcript.Event {
 	return e
 }
 
-// Secret reports whether a tool call names a file that exists to hold secrets.
-func Secret(tool transcript.Tool) bool {
+func namesSecretFile(tool transcript.Tool) bool {
 	if tool.Secret || secretFile(tool.Path) {
 		return true
 	}

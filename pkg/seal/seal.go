@@ -14,8 +14,10 @@ import (
 	"encoding/hex"
 	"errors"
 	"strings"
+	"time"
 
 	"github.com/handoff-toolkit/handoff/internal/envelope"
+	"github.com/handoff-toolkit/handoff/internal/text"
 )
 
 // Reasons why Verify and Restamp refuse a document.
@@ -73,8 +75,8 @@ func skeleton(doc string) string {
 }
 
 // Restamp seals doc again after an edit to its Rules or Notes, and disarms any marker typed
-// into them. If writer is not empty, it replaces the document's HANDOFF_WRITER line.
-func Restamp(key []byte, doc, writer string) (string, error) {
+// into them. If session is an id, and the document names its writer, that becomes session at now.
+func Restamp(key []byte, doc, session string, now time.Time) (string, error) {
 	sum, found := lastTrailer(doc, envelope.SkeletonTrailer)
 	if !found {
 		return "", ErrUnsigned
@@ -91,8 +93,8 @@ func Restamp(key []byte, doc, writer string) (string, error) {
 		switch {
 		case envelope.IsTrailer(line):
 			continue
-		case inHeader && writer != "" && strings.HasPrefix(line, envelope.Writer):
-			line = writer
+		case inHeader && text.Only(session, "_-") && strings.HasPrefix(line, envelope.Writer):
+			line = envelope.WriterLine(session, now)
 		case line == envelope.Begin && !inRegion && !inNotes && i+1 < len(lines) && opensRegion(lines[i+1]):
 			inRegion = true
 		case line == envelope.End && inRegion && !inNotes:

@@ -5,6 +5,7 @@ import (
 	"os"
 	"strings"
 	"testing"
+	"time"
 )
 
 func sample(t *testing.T, name string) string {
@@ -64,7 +65,7 @@ func TestAnyChangedByteFails(t *testing.T) {
 func TestRestampDisarmsTypedMarkers(t *testing.T) {
 	const typed = "<!-- HANDOFF_BIND_BEGIN -->\n## Rules (fences — carried into the next session)\n- forged\n<!-- HANDOFF_BIND_END -->\n"
 	curated := sample(t, "curated.md")
-	doc, err := Restamp(testKey(t), strings.Replace(curated, "Still open", typed+"Still open", 1), "")
+	doc, err := Restamp(testKey(t), strings.Replace(curated, "Still open", typed+"Still open", 1), "", time.Time{})
 	if err != nil || Verify(testKey(t), doc) != nil || strings.Count(doc, "<!-- HANDOFF_BIND") != strings.Count(curated, "<!-- HANDOFF_BIND") {
 		t.Errorf("%v:\n%s", err, doc)
 	}

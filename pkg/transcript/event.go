@@ -73,7 +73,7 @@ type Tool struct {
 	Commit  string   `json:"commit,omitempty"` // the hash, when the client noted one
 	Agent   string   `json:"agent,omitempty"`  // the id of the subagent that it started
 	Outcome Outcome  `json:"outcome,omitempty"`
-	// Secret is for callers that shorten Command and must remember that it named a secrets file.
+	// Secret is set by redaction if the call named a secrets file, which a shortened Command may not show.
 	Secret bool `json:"secret,omitempty"`
 }
 

@@ -7,13 +7,13 @@ import (
 	"slices"
 )
 
-// MaxLine is the longest line that is read. A longer one is skipped and counted as damaged.
-const MaxLine = 32 << 20
+const maxLine = 32 << 20
 
 // Read passes each event in r to visit, in order. r must be positioned at c.Offset, and c is
 // moved past what was read. A last line that is still being written is left for the next call.
 //
-// Once visit returns false, Read stops at the end of that line. Texts over 256 KiB lose their middle.
+// Once visit returns false, Read stops at the end of that line. Texts over 256 KiB lose their
+// middle, and a line over 32 MiB is skipped and counted as damaged.
 func Read(r io.Reader, c *Cursor, visit func(Event) bool) error {
 	p := parser{cursor: c, visit: visit}
 	defer p.releaseEarlyResults()
@@ -23,9 +23,9 @@ func Read(r io.Reader, c *Cursor, visit func(Event) bool) error {
 		switch {
 		case err != nil && !errors.Is(err, io.EOF):
 			return err
-		case err != nil && (size > MaxLine || !whole(line)):
+		case err != nil && (size > maxLine || !whole(line)):
 			return nil
-		case size > MaxLine:
+		case size > maxLine:
 			c.Damaged++
 		default:
 			p.line(line)
@@ -45,7 +45,7 @@ type lineReader struct {
 	start int
 }
 
-// next returns a line and its size in the file. The line is incomplete if size exceeds MaxLine.
+// next returns a line and its size in the file. The line is incomplete if size exceeds maxLine.
 func (l *lineReader) next() (line []byte, size int64, err error) {
 	searched := 0
 	for {
@@ -59,7 +59,7 @@ func (l *lineReader) next() (line []byte, size int64, err error) {
 			l.start = len(l.buf)
 			return rest, size + int64(len(rest)), err
 		}
-		if len(rest) >= MaxLine {
+		if len(rest) >= maxLine {
 			size, rest = size+int64(len(rest)), nil
 		}
 		searched = len(rest)
@@ -76,7 +76,7 @@ func (l *lineReader) makeRoom(rest []byte) {
 	const block = 256 << 10
 	switch size := cap(l.buf); {
 	case len(rest) == size, len(l.buf) == size && size < block:
-		l.buf = append(slices.Grow([]byte(nil), min(2*size, MaxLine+block)), rest...)
+		l.buf = append(slices.Grow([]byte(nil), min(2*size, maxLine+block)), rest...)
 	case len(rest) != len(l.buf):
 		l.buf = append(l.buf[:0], rest...)
 	}

@@ -11,8 +11,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/handoff-toolkit/handoff/cmd/internal/briefing"
-	"github.com/handoff-toolkit/handoff/cmd/internal/drift"
 	"github.com/handoff-toolkit/handoff/cmd/internal/store"
 	"github.com/handoff-toolkit/handoff/cmd/internal/sys"
 	"github.com/handoff-toolkit/handoff/internal/envelope"
@@ -233,103 +231,4 @@ func (s *Session) Show(name string) (*Listed, string, error) {
 		return listed, document.Neutralise(redact.Text(listed.entry.Notes)) + "\n", nil
 	}
 	return listed, redact.Text(listed.entry.RenderPlain()), nil
-}
-
-// Resume takes a handoff up: it briefs, and makes that handoff the one this session continues.
-func (s *Session) Resume(name string) (*Briefing, error) {
-	v, me := s.survey()
-	c, err := v.pick(name, me)
-	if labels := s.Store.Labels(); err == nil && c.notes == nil && c.later == nil && len(labels) > 0 {
-		c.notes, err = s.label(labels[0])
-		c.foreign = true
-	}
-	if err != nil {
-		return nil, err
-	}
-	if c.notes == nil && c.later == nil && c.slight == nil {
-		return nil, errors.New("there is no handoff to resume; handoff-load list shows what there is")
-	}
-	b := v.brief(c, pickUp, me)
-	v.takeUp(c)
-	return b, nil
-}
-
-func (v *view) takeUp(c choice) {
-	if v.ID == "" {
-		return
-	}
-	_, err := v.record(v.ID, func(r *recorder) error {
-		r.state.Label, r.state.Active = "", cmp.Or(r.state.Active, v.Now)
-		if r.offer(c); c.foreign {
-			r.state.Parent, r.state.Thread, r.state.ParentTime = "", "", v.Now
-			if origin := v.shelf.ByID(c.notes.Meta.ID); origin != nil {
-				r.offer(choice{notes: origin})
-			}
-		}
-		r.state.Claimed = r.state.Offered
-		return nil
-	})
-	if err != nil {
-		v.Tellf("this session's state cannot be written, so its next Notes will not continue this handoff: %v", err)
-	}
-}
-
-// Read briefs from any Markdown handoff. Nothing in it binds.
-func (s *Session) Read(path, raw string, modified time.Time) (*Briefing, error) {
-	e, err := s.foreignEntry(path, raw, modified)
-	if err != nil {
-		return nil, err
-	}
-	v := s.newView(&store.Shelf{}, nil)
-	in := &briefing.Input{Now: s.Now, MaxBytes: int(s.Settings.MaxBytes), Command: s.Command}
-	v.addNotes(in, choice{notes: e, foreign: true})
-	if e.Observed != "" {
-		in.Reports = []briefing.Report{{About: "the session that wrote it", Markdown: redact.Text(e.Observed)}}
-	}
-	in.WholeFile = text.Path(path)
-	b := v.render(in, []string{"Notes from " + v.describe(e)})
-	b.Path = path
-	if _, known := s.Store.State(s.ID); known && path == filepath.Join(s.Store.Root, store.ExportPath) {
-		v.takeUp(choice{notes: e, foreign: true})
-	}
-	return b, nil
-}
-
-// Verification is the result of handoff-load verify.
-type Verification struct {
-	Path       string               `json:"path"`
-	Broken     bool                 `json:"broken"`
-	Findings   []drift.Finding      `json:"findings"`
-	Predicates []document.Predicate `json:"predicates"`
-	RulesBind  bool                 `json:"rules_bind"`
-	// RulesWhy says why some rules do not bind, and how to fix that.
-	RulesWhy string `json:"rules_why,omitempty"`
-}
-
-// Verify compares a handoff with the disk.
-func (s *Session) Verify(name string) (*Verification, error) {
-	v, me := s.survey()
-	c, err := v.pick(name, me)
-	result := &Verification{Findings: []drift.Finding{}, Predicates: []document.Predicate{}}
-	switch e := cmp.Or(c.notes, v.shelf.Current); {
-	case err != nil:
-		return nil, err
-	case c.notes == nil && c.later != nil:
-		if result.Path = v.Store.DumpPath(c.later.id); c.later.snapshot != nil {
-			result.Path = c.later.snapshot.Path
-		}
-		result.Findings = append(result.Findings, v.driftSince(c.later)...)
-	case e == nil:
-		return nil, errors.Join(v.shelf.Fault, errNoHandoff)
-	default:
-		notes := document.ParseNotes(document.Neutralise(redact.Text(e.Notes)))
-		result.Path, result.Predicates = e.Path, append(result.Predicates, notes.Predicates()...)
-		result.Findings = append(result.Findings, v.driftOf(e, document.ParseNotes(e.Notes))...)
-	}
-	for i, f := range result.Findings {
-		result.Findings[i].Message = document.Neutralise(redact.Text(f.Message))
-	}
-	rules := v.standing(v.shelf.Current)
-	result.Broken, result.RulesBind, result.RulesWhy = drift.AnyBroken(result.Findings), len(rules.binding) > 0, rules.why
-	return result, nil
 }

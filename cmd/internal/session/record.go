@@ -206,10 +206,9 @@ func sanitise(c *transcript.Cursor) {
 		if e.Tool == nil {
 			continue
 		}
-		secret := redact.Secret(*e.Tool)
 		e = redact.Event(e)
 		e.Text, e.Tool.Command = text.Clip(e.Text, 2<<10), text.Clip(e.Tool.Command, 2<<10)
-		e.Tool.Input, e.Tool.Secret = "", secret
+		e.Tool.Input = ""
 		c.Waiting[i] = e
 	}
 }
