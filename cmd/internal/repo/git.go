@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/handoff-toolkit/handoff/internal/text"
@@ -17,13 +18,21 @@ import (
 // ErrNoGit reports a project outside git, or a machine without it.
 var ErrNoGit = errors.New("git is not available here")
 
+// gitPath searches PATH once. If that fails, exec reports why.
+var gitPath = sync.OnceValue(func() string {
+	if path, err := exec.LookPath("git"); err == nil {
+		return path
+	}
+	return "git"
+})
+
 // git runs a command that changes nothing. GIT_* variables are dropped, since a project's
 // settings could use them to point git at another repository.
 func (p Project) git(ctx context.Context, args ...string) (string, error) {
 	if !p.InGit() {
 		return "", ErrNoGit
 	}
-	cmd := exec.CommandContext(ctx, "git", append([]string{"--no-optional-locks", "-C", p.Root}, args...)...)
+	cmd := exec.CommandContext(ctx, gitPath(), append([]string{"--no-optional-locks", "-C", p.Root}, args...)...)
 	cmd.Env = slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "GIT_") })
 	cmd.WaitDelay = 50 * time.Millisecond
 	out, err := cmd.Output()

@@ -26,7 +26,7 @@ func (v *view) archive(e *store.Entry, withdraw func(*store.Ledger)) error {
 			return nil, err
 		}
 		v.retire(current)
-		return nil, v.pruneHistory(cabinet, v.states)
+		return nil, v.pruneHistory(cabinet)
 	})
 	return err
 }

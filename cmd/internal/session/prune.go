@@ -17,7 +17,7 @@ const (
 )
 
 // pruneHistory keeps the newest few handoffs, and any that someone may still need.
-func (s *Session) pruneHistory(cabinet *store.Cabinet, states []store.State) error {
+func (s *Session) pruneHistory(cabinet *store.Cabinet) error {
 	keep := int(s.Settings.HistoryKeep)
 	if keep == 0 || s.Store.CountHistory() <= keep {
 		return cabinet.Prune(nil)
@@ -31,6 +31,7 @@ func (s *Session) pruneHistory(cabinet *store.Cabinet, states []store.State) err
 			spared = append(spared, head)
 		}
 	}
+	states, _ := s.Store.Sessions()
 	needed := map[string]bool{}
 	for i := range states {
 		// A session that was just cleared hands its parent to the one about to start.

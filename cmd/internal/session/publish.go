@@ -234,9 +234,8 @@ func (p *publication) afterwards(doc *document.Document) {
 			return nil
 		})
 	}
-	states, _ := p.Store.Sessions()
-	p.pruneSessions(states)
-	if err = errors.Join(err, p.pruneHistory(p.cabinet, states)); err != nil {
+	p.pruneSessions(nil)
+	if err = errors.Join(err, p.pruneHistory(p.cabinet)); err != nil {
 		p.Tellf("the handoff is saved, but: %v", err)
 	}
 }

@@ -13,8 +13,10 @@ import (
 // SafetyNet is the write at the end of a session or before a compaction. It records the session,
 // and publishes only if that displaces nothing of value.
 func (s *Session) SafetyNet() (*Written, error) {
-	if _, known := s.Store.State(s.ID); s.gone && !known {
-		return nil, cli.ErrSilent
+	if s.gone {
+		if _, known := s.Store.State(s.ID); !known {
+			return nil, cli.ErrSilent
+		}
 	}
 	go s.git.status() //nolint:errcheck // Whoever needs the answer gets the error.
 	s.publishLeftDraft()
