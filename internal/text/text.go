@@ -49,12 +49,14 @@ func Clip(s string, n int) string {
 
 // Line folds s onto one line, where it cannot pass for a heading or a marker.
 func Line(s string) string {
-	for i := range len(s) {
-		if c := s[i]; c < ' ' || c > '~' || c == ' ' && (i == 0 || i == len(s)-1 || s[i+1] == ' ') {
-			return strings.Join(strings.Fields(Printable(s)), " ")
-		}
+	plain := !strings.Contains(s, "  ") && strings.Trim(s, " ") == s
+	for i := 0; plain && i < len(s); i++ {
+		plain = s[i] >= ' ' && s[i] <= '~'
 	}
-	return s
+	if plain {
+		return s
+	}
+	return strings.Join(strings.Fields(Printable(s)), " ")
 }
 
 // Printable drops terminal escapes, control characters other than LF and TAB, and invisible

@@ -1,6 +1,7 @@
 package transcript
 
 import (
+	"bytes"
 	"strings"
 
 	"github.com/buger/jsonparser"
@@ -10,28 +11,68 @@ import (
 
 // message holds the raw fields of a user or assistant message.
 type message struct {
-	content, model, usage, stopReason []byte
-	contentKind                       jsonparser.ValueType
+	content                  blocks
+	hasContent               bool
+	model, usage, stopReason []byte
 }
 
-func scanMessage(data []byte) (m message, err error) {
-	_, err = split(data, func(key, value []byte, kind jsonparser.ValueType) {
-		switch string(key) {
-		case "content":
-			m.content, m.contentKind = value, kind
-		case "model":
-			m.model = value
-		case "usage":
-			m.usage = value
-		case "stop_reason":
-			m.stopReason = value
-		}
-	})
-	if err != nil || m.contentKind != jsonparser.String && m.contentKind != jsonparser.Array && m.usage == nil {
-		return m, errDamaged
+func (m *message) enter(key, data []byte) (n int) {
+	if string(key) == "content" && bytes.HasPrefix(data, []byte("[")) {
+		n, m.hasContent = m.content.read(data), true
 	}
-	return m, nil
+	return n
 }
+
+func (m *message) set(key, value []byte, kind jsonparser.ValueType) {
+	switch string(key) {
+	case "content":
+		if kind == jsonparser.String {
+			m.content, m.hasContent = blocks{list: []block{{kind: []byte("text"), text: value}}}, true
+		}
+	case "model":
+		m.model = value
+	case "usage":
+		m.usage = value
+	case "stop_reason":
+		m.stopReason = value
+	}
+}
+
+// damage is set if the message, or any of its blocks, could not be read.
+func (m *message) damage() error {
+	if m.content.damaged || !m.hasContent && m.usage == nil {
+		return errDamaged
+	}
+	return nil
+}
+
+// maxBlocks bounds memory. The client writes a record for each block, or a few dozen in one.
+const maxBlocks = 4096
+
+// blocks are the parts of some content that could be read.
+type blocks struct {
+	list    []block
+	damaged bool
+}
+
+func (bs *blocks) read(array []byte) int {
+	*bs = blocks{}
+	n, err := split(array, bs)
+	bs.damaged = bs.damaged || err != nil
+	return n
+}
+
+func (bs *blocks) enter(_, data []byte) (n int) {
+	if last := len(bs.list); last < maxBlocks && bytes.HasPrefix(data, []byte("{")) {
+		bs.list = append(bs.list, block{})
+		if n, _ = split(data, &bs.list[last]); n == 0 { // set then counts it
+			bs.list = bs.list[:last]
+		}
+	}
+	return n
+}
+
+func (bs *blocks) set(_, _ []byte, _ jsonparser.ValueType) { bs.damaged = true }
 
 // block holds the raw fields of one part of a message.
 type block struct {
@@ -40,28 +81,7 @@ type block struct {
 	isError                              bool
 }
 
-// eachBlock visits the parts of some content. A plain string counts as one text block.
-func eachBlock(content []byte, kind jsonparser.ValueType, visit func(*block)) error {
-	if kind == jsonparser.String {
-		visit(&block{kind: []byte("text"), text: content})
-	}
-	if kind != jsonparser.Array {
-		return nil
-	}
-	var damage error
-	_, err := split(content, func(_, item []byte, kind jsonparser.ValueType) {
-		var b block
-		if _, err := split(item, b.set); kind != jsonparser.Object || err != nil {
-			damage = errDamaged
-			return
-		}
-		visit(&b)
-	})
-	if err != nil {
-		return errDamaged
-	}
-	return damage
-}
+func (*block) enter(_, _ []byte) int { return 0 }
 
 func (b *block) set(key, value []byte, kind jsonparser.ValueType) {
 	switch string(key) {
@@ -86,31 +106,34 @@ func (b *block) set(key, value []byte, kind jsonparser.ValueType) {
 
 // contentText joins the text blocks of a result or a queued prompt.
 func contentText(content []byte, kind jsonparser.ValueType) string {
+	if kind == jsonparser.String {
+		return decode(content)
+	}
+	var bs blocks
+	if kind == jsonparser.Array {
+		bs.read(content)
+	}
 	var parts []string
-	_ = eachBlock(content, kind, func(b *block) { // keep the blocks that can be read
+	for _, b := range bs.list {
 		if string(b.kind) == "text" {
 			parts = append(parts, decode(b.text))
 		}
-	})
+	}
 	return strings.Join(parts, "\n")
 }
 
 func (p *parser) user(r *record) error {
-	m, err := scanMessage(r.message)
-	if err != nil {
-		return err
-	}
 	var parts []string
 	interrupted, image := false, false
-	err = eachBlock(m.content, m.contentKind, func(b *block) {
-		switch string(b.kind) {
+	for i := range r.parsed.content.list {
+		switch b := &r.parsed.content.list[i]; string(b.kind) {
 		case "tool_result":
 			p.result(b, r.toolResult)
 		case "image":
 			image = true
 		case "text":
 			if r.meta && !r.summary {
-				return
+				continue
 			}
 			switch body := decode(b.text); {
 			case r.summary || strings.HasPrefix(body, summaryOpening):
@@ -123,7 +146,7 @@ func (p *parser) user(r *record) error {
 				}
 			}
 		}
-	})
+	}
 	if interrupted {
 		p.emit(p.event(Interrupt, ""))
 	}
@@ -133,19 +156,16 @@ func (p *parser) user(r *record) error {
 	if byHuman(field(r.origin, "kind")) {
 		p.request(strings.Join(parts, "\n"), false)
 	}
-	return err
+	return r.parsed.damage()
 }
 
 func byHuman(origin string) bool { return origin == "" || origin == "human" }
 
 func (p *parser) assistant(r *record) error {
-	m, err := scanMessage(r.message)
-	if err != nil {
-		return err
-	}
+	m := &r.parsed
 	synthetic := string(m.model) == "<synthetic>"
-	err = eachBlock(m.content, m.contentKind, func(b *block) {
-		switch string(b.kind) {
+	for i := range m.content.list {
+		switch b := &m.content.list[i]; string(b.kind) {
 		case "tool_use":
 			p.call(b)
 		case "text":
@@ -159,13 +179,13 @@ func (p *parser) assistant(r *record) error {
 				p.emit(e)
 			}
 		}
-	})
+	}
 	if tokens := contextTokens(m.usage); tokens > 0 && !synthetic {
 		e := p.event(Usage, "")
 		e.Tokens, e.Model = tokens, text.Head(string(m.model), 200)
 		p.emit(e)
 	}
-	return err
+	return m.damage()
 }
 
 func contextTokens(usage []byte) (tokens int64) {

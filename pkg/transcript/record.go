@@ -20,6 +20,7 @@ type record struct {
 	message, toolResult, attachment, data, origin        []byte
 	operation, content, url, parent                      []byte
 	meta, summary, sidechain, apiError                   bool
+	parsed                                               message
 }
 
 // scan reads the JSON object at the start of data, and returns what follows it.
@@ -27,8 +28,18 @@ func (r *record) scan(data []byte) (rest []byte, err error) {
 	if len(data) == 0 || data[0] != '{' {
 		return nil, errDamaged
 	}
-	end, err := split(data, r.set)
+	end, err := split(data, r)
 	return data[end:], err
+}
+
+func (r *record) enter(key, data []byte) (n int) {
+	if string(key) == "message" && bytes.HasPrefix(data, []byte("{")) {
+		if n, _ = split(data, &r.parsed); n == 0 { // it is then passed over, and lacks its content
+			r.parsed = message{}
+		}
+		r.message = data[:n]
+	}
+	return n
 }
 
 func (r *record) set(key, value []byte, kind jsonparser.ValueType) {
@@ -109,6 +120,7 @@ type parser struct {
 	dequeued bool    // the next request comes from the queue
 	parent   []byte  // of the current record
 	base     Event   // the fields that the current record's events share
+	current  record  // reused, to spare an allocation for each
 	early    []Event // results whose call has not been read yet
 }
 
@@ -127,7 +139,8 @@ func (p *parser) event(kind Kind, body string) Event {
 // line reads the records on one line; a crash or two writers can leave several there.
 func (p *parser) line(line []byte) {
 	for line = trim(line); len(line) > 0; {
-		var r record
+		r := &p.current
+		*r = record{}
 		rest, err := r.scan(line)
 		if err != nil {
 			p.cursor.Damaged++
@@ -136,7 +149,7 @@ func (p *parser) line(line []byte) {
 			}
 			continue
 		}
-		if p.record(&r, line[:len(line)-len(rest)]) != nil {
+		if p.record(r, line[:len(line)-len(rest)]) != nil {
 			p.cursor.Damaged++
 		}
 		line = trim(rest)

@@ -7,12 +7,19 @@ import (
 )
 
 // A transcript is mostly long strings, four levels down. jsonparser walks a string byte by byte
-// from its first escape, and again at each level; that was two fifths of a whole read. So this
-// file cuts the outer levels apart by jumping from quote to quote, and jsonparser reads the pieces.
+// from its first escape, and again at each level, which takes two fifths of a whole read. So this
+// file cuts the outer levels apart in one pass, from quote to quote, and jsonparser reads the pieces.
 
-// split visits the members of the object, or the elements of the array, at the start of data.
-// It returns how many bytes that value takes.
-func split(data []byte, visit func(key, value []byte, kind jsonparser.ValueType)) (int, error) {
+// A splitter takes the members of an object, or the elements of an array.
+type splitter interface {
+	// enter may read the value at the start of data itself, and then returns its length.
+	// Otherwise it returns 0, and set gets the value, which has then been passed over once.
+	enter(key, data []byte) int
+	set(key, value []byte, kind jsonparser.ValueType)
+}
+
+// split hands over the object or array at the start of data, and returns how many bytes it takes.
+func split(data []byte, into splitter) (int, error) {
 	if len(data) == 0 || data[0] != '{' && data[0] != '[' {
 		return 0, errDamaged
 	}
@@ -21,19 +28,23 @@ func split(data []byte, visit func(key, value []byte, kind jsonparser.ValueType)
 		if data[i] == closing {
 			return i + 1, nil
 		}
-		var key []byte
-		value, kind, end := piece(data, i)
+		var key, value []byte
+		var kind jsonparser.ValueType
 		if isObject {
-			if kind != jsonparser.String || end == len(data) || data[end] != ':' {
+			if key, kind, i = piece(data, i); kind != jsonparser.String || i == len(data) || data[i] != ':' {
 				break
 			}
-			key = value
-			value, kind, end = piece(data, skipSpace(data, end+1))
+			i = skipSpace(data, i+1)
 		}
-		if i = end; kind == jsonparser.Unknown || i == len(data) || data[i] != ',' && data[i] != closing {
+		if n := into.enter(key, data[i:]); n > 0 {
+			i = skipSpace(data, i+n)
+		} else if value, kind, i = piece(data, i); kind != jsonparser.Unknown {
+			into.set(key, value, kind)
+		}
+		if i == len(data) || data[i] != ',' && data[i] != closing {
 			break
 		}
-		if visit(key, value, kind); data[i] == closing {
+		if data[i] == closing {
 			return i + 1, nil
 		}
 	}
