@@ -118,6 +118,10 @@ func (b *bench) saveNotes(s *session) {
 	run(asHook(s.project, notes, b.path("handoff-write"), "--notes", "-", "--session-id", s.id))
 }
 
+func gitStatus(s *session) subject {
+	return plain(s.project, "git", "--no-optional-locks", "status", "--porcelain=v2", "--branch")
+}
+
 func (b *bench) hooks() {
 	s, small, curated := b.started("small", 100, 100), b.started("short", 100, 1), b.started("curated", 100, 100)
 	b.saveNotes(curated)
@@ -129,13 +133,15 @@ func (b *bench) hooks() {
 	}
 	prompt := func() *exec.Cmd { return b.hook(s, "handoff-stop", "UserPromptSubmit", `,"prompt":"go on"`) }
 	empty := plain(s.project, b.path("empty"))
-	t := interleave(*rounds, empty, status, prompt, b.stop(s), b.stop(small))
+	t := interleave(*rounds, empty, status, prompt, b.stop(s), b.stop(small), plain(s.project, b.path("handoff-stop"), "--version"))
 	compare("empty Go program", t[0], t[0], "empty", 0)
+	compare("start-up alone: `handoff-stop --version`", t[5], t[0], "empty", 0)
 	compare("`handoff-statusline`", t[1], t[0], "empty", 1.5)
 	compare("`handoff-stop` at UserPromptSubmit", t[2], t[0], "empty", 1.5)
 	compare("`handoff-stop` after a 20 KB turn", t[3], t[0], "empty", 2)
 	compare("the same", t[3], t[4], "on a 1 MB transcript", 1.1)
-	t = interleave(*rounds, empty, b.end(s), b.load(s), b.end(curated), b.load(curated), plain(s.project, "bash", "-c", baseline))
+	t = interleave(*rounds, empty, b.end(s), b.load(s), b.end(curated), b.load(curated), plain(s.project, "bash", "-c", baseline), gitStatus(s))
+	compare("one `git status`", t[6], t[0], "empty", 0)
 	compare("`handoff-load`, no Notes", t[2], t[0], "empty", 6)
 	compare("`handoff-load`, Notes and rules", t[4], t[0], "empty", 6)
 	compare("`handoff-write --if-curated`, publishing", t[1], t[0], "empty", 6)
@@ -145,7 +151,7 @@ func (b *bench) hooks() {
 
 func (b *bench) large() {
 	s := b.started("large", 50_000, 100)
-	t := interleave(*rounds/5+1, plain(s.project, "git", "--no-optional-locks", "status", "--porcelain=v2", "--branch"), b.end(s), b.load(s))
+	t := interleave(*rounds/5+1, gitStatus(s), b.end(s), b.load(s))
 	compare("`handoff-load`, 50,000 files", t[2], t[0], "`git status`", 1.3)
 	compare("`handoff-write --if-curated`, 50,000 files", t[1], t[0], "`git status`", 1.3)
 	slowest := t[1][len(t[1])-1]
