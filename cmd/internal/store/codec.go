@@ -12,7 +12,7 @@ import (
 	"github.com/buger/jsonparser"
 )
 
-// encoding/json studies a type before it first uses it. For the journal's types that took a
+// encoding/json studies a type before it first uses it. For the journal's types that takes a
 // seventh of a per-turn hook, which uses each once. These functions follow the same tags and
 // give the same JSON with no preparation. Every field must have a tag with a name.
 
