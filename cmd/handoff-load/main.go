@@ -3,7 +3,6 @@ package main
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -55,13 +54,9 @@ func run(c *cli.Call) error {
 		return err
 	}
 	if args[0] == "" {
-		if err = c.ReadPayload(); err != nil && !errors.Is(err, cli.ErrSilent) {
-			c.Warnf("%v; going on without it", err)
-			err = nil
-		}
-	} else if args[0] != "read" && c.Env.Session == "" {
-		err = c.PeekPayload()
-		c.Payload.Event, c.Payload.Source = "", "" // only the briefing answers an event
+		err = c.TryPayload()
+	} else if args[0] != "read" {
+		err = c.PeekSession()
 	}
 	if err != nil {
 		return err

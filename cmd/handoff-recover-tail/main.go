@@ -54,11 +54,10 @@ func run(c *cli.Call) error {
 	if err != nil {
 		return err
 	}
-	if o.id == "" && o.path == "" && c.Env.Session == "" {
-		if err := c.PeekPayload(); err != nil {
+	if o.id == "" && o.path == "" {
+		if err := c.PeekSession(); err != nil {
 			return err
 		}
-		c.Payload.Event, c.Payload.Source = "", "" // this tool answers no event
 	}
 	s, err := session.Open(c, "")
 	if err != nil {
@@ -83,7 +82,7 @@ func parse(c *cli.Call) (o options, err error) {
 	}
 	if len(args) > 0 {
 		if o.id = args[0]; !claudecode.ValidID(o.id) {
-			return o, cli.Usagef("the session id %.80q is invalid: only letters, digits, _ and - are allowed; for a file use --transcript", o.id)
+			return o, cli.Usagef("%w; for a file use --transcript", claudecode.InvalidID(o.id))
 		}
 	}
 	// --lost is pre-approved, so nothing after it may choose a file.

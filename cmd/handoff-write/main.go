@@ -137,7 +137,7 @@ func validate(c *cli.Call, o *options) error {
 	case c.Given("draft") && !o.draft:
 		return cli.Usagef("--draft takes no value")
 	case c.Given("session-id") && !claudecode.ValidID(o.sessionID):
-		return cli.Usagef("the session id %.80q is invalid: only letters, digits, _ and - are allowed", o.sessionID)
+		return cli.Usagef("%w", claudecode.InvalidID(o.sessionID))
 	case preApproved && o.sessionID != "" && c.Env.Session != "" && o.sessionID != c.Env.Session:
 		// Another session's id would lead to another project.
 		return cli.Usagef("inside a session, --session-id cannot name another one here")
@@ -160,12 +160,7 @@ func readPayload(c *cli.Call, o *options) error {
 	case o.notes == "-":
 		return nil
 	case o.ifCurated:
-		err := c.ReadPayload()
-		if err != nil && !errors.Is(err, cli.ErrSilent) {
-			c.Warnf("%v; going on without it", err)
-			return nil
-		}
-		return err
+		return c.TryPayload()
 	case known && (o.draft || o.notes != "" || o.receipt != "" || o.check):
 		return nil
 	}

@@ -67,6 +67,11 @@ type Payload struct {
 // ValidID reports whether a session id is safe to use in a file name.
 func ValidID(id string) bool { return len(id) <= 128 && text.Only(id, "_-") }
 
+// InvalidID says what is wrong with an id that ValidID rejected.
+func InvalidID(id string) error {
+	return fmt.Errorf("the session id %.80q is invalid: only letters, digits, _ and - are allowed", id)
+}
+
 // ReadPayload reads stdin unless it is a terminal. It gives up after wait of silence, since the
 // Bash tool's stdin never ends. On an error the Payload holds only Raw.
 func ReadPayload(stdin *os.File, wait time.Duration) (Payload, error) {

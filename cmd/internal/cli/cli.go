@@ -17,6 +17,7 @@ import (
 	"github.com/peterbourgon/ff/v3"
 
 	"github.com/handoff-toolkit/handoff/cmd/internal/claudecode"
+	"github.com/handoff-toolkit/handoff/cmd/internal/store"
 	"github.com/handoff-toolkit/handoff/cmd/internal/sys"
 	"github.com/handoff-toolkit/handoff/internal/text"
 	"github.com/handoff-toolkit/handoff/internal/version"
@@ -186,6 +187,26 @@ func (c *Call) ReadPayload() error {
 	return c.readPayload(time.Duration(c.Settings.StdinTimeout) * time.Second)
 }
 
+// TryPayload is ReadPayload for a tool that can work without one: a bad payload costs only a warning.
+func (c *Call) TryPayload() error {
+	err := c.ReadPayload()
+	if err != nil && !errors.Is(err, ErrSilent) {
+		c.Warnf("%v; going on without it", err)
+		return nil
+	}
+	return err
+}
+
+// PeekSession is PeekPayload for a command that answers no event, and only asks whose session this is.
+func (c *Call) PeekSession() error {
+	if c.Env.Session != "" {
+		return nil
+	}
+	err := c.PeekPayload()
+	c.Payload.Event, c.Payload.Source = "", ""
+	return err
+}
+
 // PeekPayload is for commands that people run: it takes a payload that is already on its way,
 // and ignores anything else.
 func (c *Call) PeekPayload() error {
@@ -222,18 +243,9 @@ func (c *Call) Tellf(format string, args ...any) {
 
 // TellOnce is Tellf for a condition that lasts, which a session's hooks mention only once.
 func (c *Call) TellOnce(notice string) {
-	if c.IsHook() {
-		dir := c.Env.UserDir("handoff", "sessions")
-		_ = os.MkdirAll(dir, 0o700) // if the marker cannot be kept, the user is told again
-		marker, err := os.OpenFile(filepath.Join(dir, "told."+text.Hash(c.Payload.Session+notice)), os.O_CREATE|os.O_EXCL, 0o600)
-		if errors.Is(err, os.ErrExist) {
-			return
-		}
-		if err == nil {
-			marker.Close()
-		}
+	if !c.IsHook() || store.OpenUser(c.Env).MarkTold(c.Payload.Session, notice) {
+		c.Tellf("%s", notice)
 	}
-	c.Tellf("%s", notice)
 }
 
 // Command spells a sibling tool as the model must type it to match its permission rule.

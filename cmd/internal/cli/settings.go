@@ -12,6 +12,7 @@ import (
 	"github.com/peterbourgon/ff/v3"
 
 	"github.com/handoff-toolkit/handoff/cmd/internal/meter"
+	"github.com/handoff-toolkit/handoff/cmd/internal/store"
 	"github.com/handoff-toolkit/handoff/internal/text"
 )
 
@@ -64,7 +65,7 @@ func (s *Settings) read() error {
 	v.number("history-keep", &s.HistoryKeep, 5, 0, unlimited)
 	v.choice("overwrite-guard", &s.OverwriteGuard, "block warn off")
 	v.words("sessionend-skip-reasons", &s.SkipReasons, "resume")
-	v.words("pinned-file", &s.PinnedFile, ".claude/handoff_pinned.md")
+	v.words("pinned-file", &s.PinnedFile, store.PinPath)
 	v.words("systemlog-file", &s.SystemLog, "SYSTEM_LOG.md")
 	v.words("inflight-dirs", &s.InflightDirs, "docs")
 	v.words("substrate-name", &s.SubstrateName, "")

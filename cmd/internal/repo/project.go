@@ -24,6 +24,9 @@ func (p Project) InGit() bool { return p.CommonDir != "" }
 // Linked reports whether the project is a worktree with a main checkout elsewhere.
 func (p Project) Linked() bool { return p.Main != p.Root }
 
+// HasRoot reports whether root is this project's, or its main checkout's.
+func (p Project) HasRoot(root string) bool { return root == p.Root || root == p.Main }
+
 // MainCheckout returns the project that a linked worktree belongs to.
 func (p Project) MainCheckout() Project { return Project{p.Main, p.Main, p.CommonDir} }
 

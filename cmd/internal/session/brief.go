@@ -176,7 +176,7 @@ func (v *view) addNotes(in *briefing.Input, c choice) {
 	if c.inherited {
 		in.NotesFrom += ", the main checkout's, since this worktree has none"
 	}
-	if e.Root != "" && e.Root != v.Store.Root && e.Root != v.Store.Main && c.foreign {
+	if e.Root != "" && !v.Store.HasRoot(e.Root) && c.foreign {
 		in.Warnings = append(in.Warnings, "these Notes were written in another project, "+text.Path(e.Root))
 	}
 }

@@ -104,13 +104,8 @@ func prefer[T any](list []T, pass func(T) bool) []T {
 	return list
 }
 
-func (v *view) notesBy(id string) (newest *store.Entry) {
-	for _, e := range v.shelf.All() {
-		if id != "" && e.Session == id && e.Curated() && (newest == nil || e.Time.After(newest.Time)) {
-			newest = e
-		}
-	}
-	return newest
+func (v *view) notesBy(id string) *store.Entry {
+	return v.shelf.NewestNotes(func(e *store.Entry) bool { return id != "" && e.Session == id })
 }
 
 // continuedBy returns the Notes that a session last wrote or loaded.
@@ -191,6 +186,15 @@ func (v *view) atStartup() choice {
 				break
 			}
 		}
+	}
+	return c
+}
+
+// inHand returns the Notes that a session continues, or else what a new one would be given.
+func (v *view) inHand(me *store.State) choice {
+	c := v.atStartup()
+	if own := v.continuedBy(me); own != nil && own != c.notes {
+		return choice{notes: own}
 	}
 	return c
 }

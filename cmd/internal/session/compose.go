@@ -44,13 +44,8 @@ func (p *publication) parents() (parents []*store.Entry, loaded bool) {
 	return parents, loaded
 }
 
-func headOf(shelf *store.Shelf, thread string) (head *store.Entry) {
-	for _, e := range shelf.All() {
-		if e.Curated() && e.Meta.Thread == thread && thread != "" && (head == nil || e.Time.After(head.Time)) {
-			head = e
-		}
-	}
-	return head
+func headOf(shelf *store.Shelf, thread string) *store.Entry {
+	return shelf.NewestNotes(func(e *store.Entry) bool { return thread != "" && e.Meta.Thread == thread })
 }
 
 func (s *Session) copyByID(id string) *store.Entry {

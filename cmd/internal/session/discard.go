@@ -34,10 +34,7 @@ func (v *view) archive(e *store.Entry, withdraw func(*store.Ledger)) error {
 // Discard archives what a new session would be given, unread. It returns what that was.
 func (s *Session) Discard() (discarded []string, err error) {
 	v, me := s.survey()
-	c := v.atStartup()
-	if own := v.continuedBy(me); own != nil && own != c.notes {
-		c = choice{notes: own}
-	}
+	c := v.inHand(me)
 	var ids []string
 	var cutoff time.Time
 	if c.notes != nil {

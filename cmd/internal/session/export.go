@@ -141,7 +141,7 @@ func (s *Session) foreignEntry(path, raw string, modified time.Time) (*store.Ent
 	if doc.Notes == "" && doc.Observed == "" && doc.Snapshot == "" {
 		return nil, errors.New(path + " is empty")
 	}
-	if doc.Root != "" && doc.Root != s.Store.Root && doc.Root != s.Store.Main {
+	if doc.Root != "" && !s.Store.HasRoot(doc.Root) {
 		doc.Meta = document.Meta{} // its commits are another repository's
 	}
 	return &store.Entry{Document: doc, Path: path, Raw: raw}, nil

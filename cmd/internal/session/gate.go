@@ -25,7 +25,7 @@ func (s *Session) unfit() (why string, err error) {
 		return "git tracks the project's copy (git rm --cached undoes that)", nil
 	}
 	private := []string{store.CurrentPath}
-	if name, inside := s.pinName(); inside && (name == defaultPin || tracking.Untracked(name)) {
+	if name, inside := s.pinName(); inside && (name == store.PinPath || tracking.Untracked(name)) {
 		private = append(private, name)
 	}
 	if errors.Is(tracking.Err, repo.ErrNoGit) {
@@ -44,8 +44,6 @@ func (s *Session) unfit() (why string, err error) {
 	}
 	return why, nil
 }
-
-const defaultPin = ".claude/handoff_pinned.md"
 
 // cabinet locks the project's documents, wherever they can be kept private.
 func (s *Session) cabinet() (*store.Cabinet, error) {

@@ -14,6 +14,7 @@ import (
 	"github.com/handoff-toolkit/handoff/cmd/internal/store"
 	"github.com/handoff-toolkit/handoff/cmd/internal/sys"
 	"github.com/handoff-toolkit/handoff/internal/envelope"
+	"github.com/handoff-toolkit/handoff/internal/observed"
 	"github.com/handoff-toolkit/handoff/internal/text"
 	"github.com/handoff-toolkit/handoff/pkg/document"
 	"github.com/handoff-toolkit/handoff/pkg/redact"
@@ -107,15 +108,15 @@ func summary(e *store.Entry) string {
 	return document.Neutralise(text.Clip(text.Line(line), 100))
 }
 
-func latestRequest(observed string) string {
-	_, request, _ := strings.Cut(observed, "\n- Latest: ")
+func latestRequest(report string) string {
+	_, request, _ := strings.Cut(report, "\n"+observed.Latest)
 	request, _, _ = strings.Cut(request, "\n")
 	return document.Neutralise(text.Clip(request, 100))
 }
 
 // projectFiles returns the handoffs that other tools leave in a project, in order of preference.
 func (s *Session) projectFiles() (entries []*store.Entry) {
-	for _, name := range []string{store.ExportPath, ".claude/handoff.md"} {
+	for _, name := range []string{store.ExportPath, store.ForeignPath} {
 		raw, modified, err := s.Store.Foreign(name, store.MaxNotes)
 		if errors.Is(err, fs.ErrNotExist) || err == nil && strings.TrimSpace(raw) == "" || err != nil && !sys.Exists(filepath.Join(s.Store.Root, name)) {
 			continue
@@ -152,7 +153,7 @@ func (v *view) nameOf(e *store.Entry, foreign bool) string {
 		return "show " + e.Meta.ID
 	case e.Path == v.Store.LabelPath(slug):
 		return "show " + slug
-	case e.Path == filepath.Join(v.Store.Root, store.ExportPath), e.Path == filepath.Join(v.Store.Root, ".claude", "handoff.md"):
+	case e.Path == filepath.Join(v.Store.Root, store.ExportPath), e.Path == filepath.Join(v.Store.Root, store.ForeignPath):
 		return "show " + name
 	}
 	return ""
@@ -192,9 +193,7 @@ func (v *view) pick(name string, me *store.State) (c choice, err error) {
 	if e, err := v.label(me.Label); err == nil {
 		return choice{notes: e, foreign: true}, nil
 	}
-	if c = v.atStartup(); v.continuedBy(me) != nil && v.continuedBy(me) != c.notes {
-		c = choice{notes: v.continuedBy(me)}
-	}
+	c = v.inHand(me)
 	for _, e := range v.projectFiles() {
 		if filepath.Base(e.Path) == store.ExportPath && c.notes != nil && v.shelf.ByID(e.Meta.ID) == nil && e.Time.After(c.notes.Time) {
 			c.notes, c.foreign = e, true

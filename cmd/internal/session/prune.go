@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/handoff-toolkit/handoff/cmd/internal/claudecode"
 	"github.com/handoff-toolkit/handoff/cmd/internal/store"
 )
 
@@ -35,7 +36,7 @@ func (s *Session) pruneHistory(cabinet *store.Cabinet) error {
 	needed := map[string]bool{}
 	for i := range states {
 		// A session that was just cleared hands its parent to the one about to start.
-		if state := &states[i]; state.PID != 0 && (s.running(state, states) && state.Ended == "" || state.Ended == "clear" && s.Now.Sub(state.Active) < 2*time.Second) {
+		if state := &states[i]; state.PID != 0 && (s.running(state, states) && state.Ended == "" || state.Ended == claudecode.Clear && s.Now.Sub(state.Active) < 2*time.Second) {
 			needed[state.ID], needed[state.Parent] = state.Ended == "", true
 		}
 	}

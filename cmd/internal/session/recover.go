@@ -88,6 +88,11 @@ func (src Source) open() (*os.File, error) {
 	return os.Open(src.Path)
 }
 
+// cutShort reports whether a read to the end stopped before a last line that is not whole.
+func (src Source) cutShort(end transcript.Cursor) bool {
+	return src.Path != "-" && end.Offset < fileSize(src.Path)
+}
+
 // Digest reads a whole transcript, and its subagents', into Observed.
 func (s *Session) Digest(src Source) (*digest.Digest, error) {
 	file, err := src.open()
@@ -126,8 +131,8 @@ func (s *Session) Digest(src Source) (*digest.Digest, error) {
 		e.Subagent = e.Subagent && hasMain
 		d.Add(e)
 	}
-	if src.Path != "-" && cursor.Offset < fileSize(src.Path) {
-		cursor.Damaged++ // a last line that was cut short
+	if src.cutShort(cursor) {
+		cursor.Damaged++
 	}
 	if cursor.Damaged > 0 {
 		d.Remarks = []string{damageRemark(cursor.Damaged)}
@@ -140,7 +145,7 @@ func (s *Session) Digest(src Source) (*digest.Digest, error) {
 	if facts, err := s.Store.Facts(src.ID); err == nil && state.Settled {
 		changes = facts.Changes
 	}
-	if _, inside := repo.Within(s.Store.Main, repo.Resolve(d.Dir)); !s.Store.InGit() && state.ID == "" || !inside && state.ID == "" {
+	if _, inside := repo.Within(s.Store.Main, repo.Resolve(d.Dir)); state.ID == "" && (!s.Store.InGit() || !inside) {
 		d.Resolve(nil, nil) // the working directory says nothing about this session
 		return d, nil
 	}

@@ -4,7 +4,6 @@ package session
 
 import (
 	"cmp"
-	"fmt"
 	"os"
 	"slices"
 	"sync"
@@ -35,7 +34,7 @@ type Session struct {
 func Open(c *cli.Call, id string) (*Session, error) {
 	s := &Session{Call: c, ID: cmp.Or(id, c.Payload.Session, c.Env.Session), Now: time.Now().UTC(), patience: 10 * time.Second}
 	if s.ID != "" && !claudecode.ValidID(s.ID) {
-		return nil, fmt.Errorf("the session id %.80q is invalid: only letters, digits, _ and - are allowed", s.ID)
+		return nil, claudecode.InvalidID(s.ID)
 	}
 	switch c.Payload.Event {
 	case claudecode.SessionEnd: // the client allows 1.5 s, and the next load catches up

@@ -57,7 +57,7 @@ func describeRepo(b *strings.Builder, g *git, inflightDirs string) {
 	if len(commits) == 0 {
 		b.WriteString("**HEAD:** _no commit yet_\n\n")
 	} else {
-		fmt.Fprintf(b, "**HEAD:** `%s` — %s\n\n", commits[0].Hash, text.Clip(text.Line(redact.Text(commits[0].Subject)), 300))
+		fmt.Fprintf(b, "**HEAD:** `%s` — %s\n\n", commits[0].Hash, subject(commits[0]))
 	}
 	fmt.Fprintf(b, "**Branch:** %s (%s)\n\n", text.Code(cmp.Or(status.Branch, "HEAD")), branchLine(status))
 	b.WriteString("### Recent commits\n\n" + block(commitLines(commits), "_none_") + "\n")
@@ -95,9 +95,11 @@ func branchLine(status *repo.Status) string {
 	return line
 }
 
+func subject(c repo.Commit) string { return text.Clip(text.Line(redact.Text(c.Subject)), 300) }
+
 func commitLines(commits []repo.Commit) (lines []string) {
 	for _, c := range commits {
-		lines = append(lines, c.Hash+" "+text.Clip(text.Line(redact.Text(c.Subject)), 300))
+		lines = append(lines, c.Hash+" "+subject(c))
 	}
 	return lines
 }

@@ -100,8 +100,8 @@ func (t *Tail) Each(visit func(transcript.Event) bool) (damaged int, err error) 
 		sawEvents = sawEvents || e.Offset >= t.from
 		return e.Offset < t.from || e.Subagent && !subagentFile || own && e.Session != "" && e.Session != t.ID || visit(e)
 	})
-	if t.Path != "-" && t.cursor.Offset < fileSize(t.Path) && err == nil {
-		t.cursor.Damaged++ // a last line that was cut short
+	if err == nil && t.cutShort(t.cursor) {
+		t.cursor.Damaged++
 	}
 	return t.cursor.Damaged, cmp.Or(err, unreadable(t.Source, sawEvents, t.cursor))
 }

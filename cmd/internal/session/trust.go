@@ -55,7 +55,7 @@ func (s *Session) judge(e *store.Entry) (v verdict) {
 		v.why = fmt.Sprintf("%v; if the edit is yours, run %s --restamp, or else --trust", sealErr, write)
 	case sealErr != nil:
 		v.why = sealErr.Error() + "; " + trust
-	case e.Root != s.Store.Root && e.Root != s.Store.Main:
+	case !s.Store.HasRoot(e.Root):
 		v.why = "it was sealed for another project, or before this one moved; " + trust
 	case !e.RulesMarked && e.Rules != "":
 		v.why = "its markers are out of order; " + trust

@@ -20,7 +20,7 @@ func (s *Session) Stop() error {
 	first := false
 	_, err := s.record(s.ID, func(r *recorder) error {
 		first = r.state.Attached.IsZero() && r.state.Dump.Length == 0
-		r.state.Active, r.state.Claimed = s.Now, cmp.Or(r.state.Offered, r.state.Claimed)
+		r.prompted()
 		r.state.Meter.Prompts, r.state.Meter.Turns = 0, 0
 		return r.catchUp(func(w *dump.Writer) { w.Stop(stop) })
 	})
@@ -29,6 +29,11 @@ func (s *Session) Stop() error {
 	}
 	s.publishLeftDraft()
 	return err
+}
+
+// prompted notes that the session has had a prompt, which claims the handoff that it loaded.
+func (r *recorder) prompted() {
+	r.state.Active, r.state.Claimed = r.Now, cmp.Or(r.state.Offered, r.state.Claimed)
 }
 
 // Compacted forgets every figure from before a compaction.
@@ -54,7 +59,7 @@ func (s *Session) Prompt() (context string, err error) {
 	config, rulesDue := s.Settings.Meter, false
 	_, err = s.record(s.ID, func(r *recorder) error {
 		state := r.state
-		state.Active, state.Claimed = s.Now, cmp.Or(state.Offered, state.Claimed)
+		r.prompted()
 		if state.Meter.StopIsMissing(r.readUsage(), config) {
 			s.Tellf("the Stop hook is not running, so turns are not being recorded. Run %s --doctor for the fix", s.Command("handoff-install"))
 		}

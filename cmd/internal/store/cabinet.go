@@ -176,7 +176,7 @@ func (s *Store) CopyToMain(doc *document.Document, away bool, keep int) error {
 	if err := c.Rewrite(path, content); err != nil || keep == 0 {
 		return err
 	}
-	slices.SortFunc(earlier, func(a, b *Entry) int { return b.Time.Compare(a.Time) })
+	slices.SortFunc(earlier, newerEntry)
 	curated := slices.IndexFunc(earlier, (*Entry).Curated)
 	for i, e := range earlier {
 		if i >= keep && i != curated {

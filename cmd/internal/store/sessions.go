@@ -173,7 +173,7 @@ func (s *Store) Sweep(now time.Time) {
 	sweep(s.SessionsDir(), now.AddDate(0, 0, -7), func(name string) bool {
 		return text.HasAnyPrefix(name, "."+statePrefix, "."+cachePrefix) || strings.HasPrefix(name, cachePrefix) && s.isCache(name)
 	})
-	sweep(s.env.UserDir("handoff", "sessions"), now.AddDate(0, 0, -30), func(string) bool { return true })
+	sweep(s.markersDir(), now.AddDate(0, 0, -30), func(string) bool { return true })
 }
 
 // sweep is a best effort: what stays is tried again next time.

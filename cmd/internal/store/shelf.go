@@ -81,6 +81,16 @@ func (s *Shelf) Find(match func(*Entry) bool) *Entry {
 	return nil
 }
 
+// NewestNotes returns the latest curated handoff that matches, or nil.
+func (s *Shelf) NewestNotes(match func(*Entry) bool) (newest *Entry) {
+	for _, e := range s.All() {
+		if e.Curated() && match(e) && (newest == nil || e.Time.After(newest.Time)) {
+			newest = e
+		}
+	}
+	return newest
+}
+
 // ByID returns a handoff, or nil.
 func (s *Shelf) ByID(id string) *Entry {
 	return s.Find(func(e *Entry) bool { return e.Meta.ID == id })
@@ -138,7 +148,7 @@ func (s *Store) Shelf(most int) *Shelf {
 			shelf.History = append(shelf.History, entry)
 		}
 	}
-	slices.SortStableFunc(shelf.History, func(a, b *Entry) int { return b.Time.Compare(a.Time) })
+	slices.SortStableFunc(shelf.History, newerEntry)
 	return shelf
 }
 
@@ -178,6 +188,8 @@ func splitName(name string) (stamp string, n int) {
 	return stamp, n
 }
 
+func newerEntry(a, b *Entry) int { return b.Time.Compare(a.Time) }
+
 func newerName(a, b string) int {
 	stampA, nA := splitName(filepath.Base(a))
 	stampB, nB := splitName(filepath.Base(b))
@@ -198,7 +210,7 @@ func (s *Store) Copies(most int) (copies []*Entry) {
 			copies = append(copies, entry)
 		}
 	}
-	slices.SortStableFunc(copies, func(a, b *Entry) int { return b.Time.Compare(a.Time) })
+	slices.SortStableFunc(copies, newerEntry)
 	return copies
 }
 

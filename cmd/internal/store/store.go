@@ -24,7 +24,10 @@ const (
 	CurrentPath  = ".claude/" + currentName
 	HistoryPath  = ".claude/" + historyName
 	SessionsPath = ".claude/" + sessionsName
+	PinPath      = ".claude/handoff_pinned.md"
 	ExportPath   = "HANDOFF.md"
+	// ForeignPath is where some other tools keep their handoff.
+	ForeignPath = ".claude/handoff.md"
 )
 
 const (

@@ -26,7 +26,10 @@ func OpenUser(env claudecode.Env) User { return User{env} }
 
 const rootHeader = "v=1\n"
 
-func (u User) rootPath(id string) string { return u.env.UserDir("handoff", "sessions", id) }
+// markersDir holds each session's root, and what it has been told.
+func (u User) markersDir() string { return u.env.UserDir("handoff", "sessions") }
+
+func (u User) rootPath(id string) string { return filepath.Join(u.markersDir(), id) }
 
 // RootOf returns the root that a session's hooks last saw, or nothing.
 func (u User) RootOf(id string) string {
@@ -36,11 +39,21 @@ func (u User) RootOf(id string) string {
 
 // SetRoot lets a session's commands find its project from any directory.
 func (u User) SetRoot(id, root string) error {
-	if err := makeDir(filepath.Dir(u.rootPath(id)), anyDepth); err != nil {
+	if err := makeDir(u.markersDir(), anyDepth); err != nil {
 		return err
 	}
 	// A torn write lacks the closing line feed, and reads as unknown.
 	return os.WriteFile(u.rootPath(id), []byte(rootHeader+root+"\n"), 0o600)
+}
+
+// MarkTold notes that a session's user has been given a notice, and reports whether it is news.
+func (u User) MarkTold(id, notice string) (first bool) {
+	_ = makeDir(u.markersDir(), anyDepth) // if the marker cannot be kept, the user is told again
+	marker, err := os.OpenFile(filepath.Join(u.markersDir(), "told."+text.Hash(id+notice)), os.O_CREATE|os.O_EXCL, 0o600)
+	if err == nil {
+		marker.Close()
+	}
+	return !errors.Is(err, os.ErrExist)
 }
 
 // DraftsDir is where the model may write with no prompt.
