@@ -47,9 +47,10 @@ func Lint(root string, notes *document.Notes) (problems []string) {
 	if reference := lineReference(prose); reference != "" {
 		add("%q is a line number, which the next edit moves: quote an anchor instead", reference)
 	}
+	prose = strings.ToLower(prose)
 	for _, phrase := range []string{"as discussed", "as mentioned above", "as mentioned earlier", "as we said", "as noted earlier", "see the conversation"} {
-		if i := strings.Index(strings.ToLower(prose), phrase); i >= 0 {
-			if strings.HasPrefix(strings.ToLower(prose)[i+len(phrase):], " above") {
+		if _, rest, found := strings.Cut(prose, phrase); found {
+			if strings.HasPrefix(rest, " above") {
 				phrase += " above"
 			}
 			add("%q points at a conversation that the reader has not seen: state the fact", phrase)

@@ -27,7 +27,10 @@ func (p *publication) parents() (parents []*store.Entry, loaded bool) {
 		return p.ID != "" && e.Session == p.ID && e.Curated() && e.Time.After(state.ParentTime)
 	})
 	if parent == nil {
-		parent = cmp.Or(find(state.Parent), p.copyByID(state.Parent), headOf(p.shelf, state.Thread))
+		parent = find(state.Parent)
+	}
+	if parent == nil { // only now, since this reads every worktree's copies
+		parent = cmp.Or(p.copyByID(state.Parent), headOf(p.shelf, state.Thread))
 	}
 	if loaded = parent != nil; !loaded && state.Attached.IsZero() {
 		// No loader ran for this writer, so it continues whatever a new session would be given.

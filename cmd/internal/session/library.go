@@ -159,9 +159,8 @@ func (v *view) nameOf(e *store.Entry, foreign bool) string {
 	return ""
 }
 
-// find looks a name up among what list shows, so no name can reach any other file.
-func (v *view) find(name string) (*Listed, error) {
-	all := v.list()
+// find looks a name up among all that list shows, so no name can reach any other file.
+func (v *view) find(all []Listed, name string) (*Listed, error) {
 	if n, err := strconv.Atoi(name); err == nil && n >= 1 && n <= len(all) {
 		return &all[n-1], nil
 	}
@@ -181,7 +180,7 @@ func (v *view) find(name string) (*Listed, error) {
 // would load, unless HANDOFF.md is newer; failing those, the newest label.
 func (v *view) pick(name string, me *store.State) (c choice, err error) {
 	if name != "" {
-		listed, err := v.find(name)
+		listed, err := v.find(v.list(), name)
 		if err != nil {
 			return c, err
 		}
@@ -208,19 +207,20 @@ func (v *view) pick(name string, me *store.State) (c choice, err error) {
 // Show returns one handoff whole, as text that cannot bind.
 func (s *Session) Show(name string) (*Listed, string, error) {
 	v, me := s.survey()
+	all := v.list()
 	if name == "" {
 		c, _ := v.pick("", me) // only a name can fail
 		e := cmp.Or(c.notes, v.shelf.Current)
-		switch all := v.list(); {
-		case e != nil && slices.ContainsFunc(all, func(l Listed) bool { return l.Path == e.Path }):
-			name = strconv.Itoa(1 + slices.IndexFunc(all, func(l Listed) bool { return l.Path == e.Path }))
+		switch i := slices.IndexFunc(all, func(l Listed) bool { return e != nil && l.Path == e.Path }); {
+		case i >= 0:
+			name = strconv.Itoa(all[i].Number)
 		case c.later != nil || c.slight != nil:
 			name = v.handle(cmp.Or(c.later, c.slight))
 		default:
 			return nil, "", errNoHandoff
 		}
 	}
-	listed, err := v.find(name)
+	listed, err := v.find(all, name)
 	switch {
 	case err != nil:
 		return nil, "", err
