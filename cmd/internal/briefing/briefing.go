@@ -205,14 +205,11 @@ const BindingHeading = "## Standing rules from your previous session (provenance
 
 func (in *Input) binding() *section {
 	s := &section{heading: BindingHeading, name: "standing rules"}
-	if len(in.Binding) > 0 {
-		s.add(always, "These were sealed on this machine for this project. Follow them unless the user says otherwise.")
+	if len(in.Binding) == 0 {
+		return s
 	}
-	for _, rule := range strings.Split(document.Neutralise(strings.Join(in.Binding, "\n")), "\n") {
-		if len(in.Binding) > 0 {
-			s.add(rules, rule)
-		}
-	}
+	s.add(always, "These were sealed on this machine for this project. Follow them unless the user says otherwise.")
+	s.add(rules, strings.Split(document.Neutralise(strings.Join(in.Binding, "\n")), "\n")...)
 	// The Rules follow the pin but go in first, since only they are bounded.
 	for i, l := range s.lines {
 		if l.rank == rules && !strings.HasPrefix(l.text, "- [") {

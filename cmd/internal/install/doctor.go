@@ -115,7 +115,7 @@ func (d *doctor) checkSettings(path string) {
 		t, err = parseJSON(f.content)
 	}
 	if err == nil {
-		err = (&editor{jsonText: t}).checkShape()
+		err = t.checkShape()
 	}
 	if err != nil {
 		d.add(broken, "settings", "correct the file, then "+d.reinstall, "Claude Code ignores all of %s: %v", path, err)
@@ -139,7 +139,7 @@ func (d *doctor) checkSettings(path string) {
 			}
 		}
 	}
-	if (&editor{jsonText: t, speller: d.speller}).wired() {
+	if d.wiredIn(t) {
 		d.add(ok, "settings", "", "%s is wired", path)
 	}
 	if slices.ContainsFunc(t.commands(""), func(entry node) bool {
@@ -164,7 +164,7 @@ func (d *doctor) checkHooks() {
 func (d *doctor) checkPrograms() (present bool) {
 	present = true
 	for _, name := range installd.Programs {
-		path := filepath.Join(d.dir, "bin", executable(name))
+		path := d.programPath(name)
 		if info, err := os.Stat(path); err != nil || sys.HasModes && info.Mode()&0o100 == 0 {
 			d.add(broken, "programs", d.reinstall+" from a clone or an archive", "%s is missing, dangling or not executable", path)
 			present = false

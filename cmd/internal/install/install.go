@@ -198,6 +198,10 @@ func (in *Installer) planEdit(p *Plan, path, target string, before, after file) 
 	p.setSettings(target, before, after)
 }
 
+func (in *Installer) programPath(name string) string {
+	return filepath.Join(in.dir, "bin", executable(name))
+}
+
 func (in *Installer) planPrograms(p *Plan, r *record) error {
 	r.Linked = in.Link || r.Linked && !in.Copy
 	files, err := in.programs(p, in.bin, r.Linked)
@@ -205,7 +209,7 @@ func (in *Installer) planPrograms(p *Plan, r *record) error {
 		return err
 	}
 	for _, name := range installd.Programs {
-		path := filepath.Join(in.dir, "bin", executable(name))
+		path := in.programPath(name)
 		before, err := look(path, maxFile)
 		if err != nil {
 			return err
@@ -258,7 +262,7 @@ func keepEdits(p *Plan, r *record, name, path string, skill file) {
 // wiredProjects returns the recorded settings files, other than the user's, that still run our hooks.
 func (in *Installer) wiredProjects(r *record) (paths []string) {
 	for path := range r.Settings {
-		if path != in.userSettings() && (&editor{jsonText: in.peek(path), speller: in.speller}).wired() {
+		if path != in.userSettings() && in.wiredIn(in.peek(path)) {
 			paths = append(paths, path)
 		}
 	}

@@ -101,7 +101,7 @@ func (in *Installer) planRemoval(p *Plan, r *record) error {
 		}
 	}
 	for _, name := range installd.Programs {
-		path := filepath.Join(in.dir, "bin", executable(name))
+		path := in.programPath(name)
 		if err := remove(path, func(f file) bool { return isOurProgram(path, f) }); err != nil {
 			return err
 		}

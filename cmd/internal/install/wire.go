@@ -63,7 +63,7 @@ func wire(content string, s *speller, w *wiring, want wish) (wired string, notes
 	if err := e.checkShape(); err != nil {
 		return "", nil, err
 	}
-	first := !e.wired()
+	first := !s.wiredIn(t)
 	if first {
 		*w = wiring{Before: []byte(content), Created: w.Created}
 	}
@@ -108,14 +108,14 @@ func unwire(content string, s *speller, w *wiring) (string, error) {
 	return e.String(), nil
 }
 
-func (e *editor) checkShape() error {
+func (t *jsonText) checkShape() error {
 	want := map[string]hujson.Kind{"hooks": '{', "permissions": '{', "permissions.allow": '['}
 	for _, h := range installd.Hooks {
 		want["hooks."+h.Event] = '['
 	}
 	for path, kind := range want {
-		if n := e.get(strings.Split(path, ".")...); n.exists() && !n.is(kind) {
-			return fmt.Errorf("%s, at line %d, must start with %c", path, strings.Count(e.body[:n.StartOffset], "\n")+1, kind)
+		if n := t.get(strings.Split(path, ".")...); n.exists() && !n.is(kind) {
+			return fmt.Errorf("%s, at line %d, must start with %c", path, strings.Count(t.body[:n.StartOffset], "\n")+1, kind)
 		}
 	}
 	return nil
@@ -136,8 +136,9 @@ func (t *jsonText) commands(event string) (entries []node) {
 
 func command(entry node) string { return entry.get("command").text() }
 
-func (e *editor) wired() bool {
-	return slices.ContainsFunc(e.commands(""), func(entry node) bool { return e.ours(command(entry)) })
+// wiredIn reports whether some settings run one of our commands as a hook.
+func (s *speller) wiredIn(t *jsonText) bool {
+	return slices.ContainsFunc(t.commands(""), func(entry node) bool { return s.ours(command(entry)) })
 }
 
 func (e *editor) addHook(h installd.Hook) {

@@ -70,7 +70,7 @@ func checkRoundTrip(t fataler, content string, w *wiring, want wish) (string, bo
 		t.Fatalf("a second install changed it (%v):\n%s\n%s", err, wired, again)
 	}
 	original, _ := parseJSON(content)
-	if back, err := unwire(wired, testSpeller, w); back != content && !(&editor{jsonText: original, speller: testSpeller}).wired() {
+	if back, err := unwire(wired, testSpeller, w); back != content && !testSpeller.wiredIn(original) {
 		t.Fatalf("an uninstall gave (%v):\n%q\nwant\n%q", err, back, content)
 	}
 	return wired, true
@@ -124,7 +124,7 @@ func FuzzSettings(f *testing.F) {
 		w := &wiring{}
 		if wired, accepted := checkRoundTrip(t, content, w, wish{installd.Hooks, "opus", true, true}); accepted {
 			back, err := unwire(wired+"\n", testSpeller, w)
-			if parsed, parseErr := parseJSON(back); err != nil || parseErr != nil || (&editor{jsonText: parsed, speller: testSpeller}).wired() {
+			if parsed, parseErr := parseJSON(back); err != nil || parseErr != nil || testSpeller.wiredIn(parsed) {
 				t.Fatalf("an uninstall left (%v, %v):\n%s", err, parseErr, back)
 			}
 		}

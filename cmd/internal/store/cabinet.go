@@ -72,8 +72,8 @@ func (c *Cabinet) Publish(content string, spent *Entry) error {
 	if err := c.Rewrite(c.CurrentPath(), content); err != nil {
 		return err
 	}
-	for _, path := range outgoing[1:] {
-		return os.Remove(path)
+	if len(outgoing) > 1 {
+		return os.Remove(outgoing[1])
 	}
 	return nil
 }
