@@ -74,7 +74,8 @@ func Parse(raw string) (*Document, error) {
 	d := &Document{}
 	body := d.readHeader(lines)
 	if !d.readSections(body) {
-		if d.Name != "" && d.Root != "" && len(body) > 0 && !strings.Contains(raw, envelope.Trailer) {
+		begun := len(body) > 0 || strings.Contains(raw, envelope.Meta)
+		if d.Name != "" && d.Root != "" && begun && !strings.Contains(raw, envelope.Trailer) {
 			return nil, ErrCorrupt
 		}
 		d = &Document{Notes: join(lines), Time: d.Time}

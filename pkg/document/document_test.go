@@ -55,6 +55,15 @@ func TestBashDocuments(t *testing.T) {
 	}
 }
 
+func TestCutBeforeTheNotesIsCorrupt(t *testing.T) {
+	raw := (&document.Document{Name: "app", Root: "/app", Meta: document.Meta{ID: "abc"}, Notes: "Go on."}).Render()
+	for end := strings.Index(raw, envelope.Meta) + len(envelope.Meta); end <= strings.Index(raw, envelope.NotesHeading); end++ {
+		if _, err := document.Parse(raw[:end]); !errors.Is(err, document.ErrCorrupt) {
+			t.Fatalf("got %v for:\n%s", err, raw[:end])
+		}
+	}
+}
+
 // binding reads the regions as the bash tool does, with none of the package's code.
 func binding(doc string) (text string, balanced bool) {
 	open := false
