@@ -6,13 +6,22 @@ import (
 	"bytes"
 	"embed"
 	"encoding/json"
+	"path/filepath"
 	"strings"
 
-	"github.com/handoff-toolkit/handoff/internal/version"
+	"github.com/handoff-toolkit/handoff/pkg/text"
 )
 
 //go:embed skills manifests
 var files embed.FS
+
+// Version is shown by --version and written into the plugin's manifest. A release's tag is "v" + Version.
+const Version = "1.0.0"
+
+// BuildArgs returns the arguments of the go command that builds packages into dir, as for a release.
+func BuildArgs(dir, packages string) []string {
+	return []string{"build", "-trimpath", "-buildvcs=false", "-ldflags=-s -w", "-o", dir + string(filepath.Separator), packages}
+}
 
 // Programs are the six tools.
 var Programs = []string{"handoff-write", "handoff-load", "handoff-stop", "handoff-recover-tail", "handoff-statusline", "handoff-install"}
@@ -54,9 +63,7 @@ func (h Hook) Group(command string) string {
 // JSON encodes strings, and structures of them, on one line and with <, > and & left readable.
 func JSON(v any) string {
 	var b strings.Builder
-	encoder := json.NewEncoder(&b)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(v) // strings cannot fail
+	_ = text.WriteJSON(&b, v) // strings cannot fail
 	return strings.TrimSpace(b.String())
 }
 
@@ -112,7 +119,7 @@ func Plugin() map[string]string {
 	_ = json.Indent(&hooks, []byte(`{"hooks":{`+strings.Join(events, ",")+"}}\n"), "", "  ") // it is valid
 	tree := map[string]string{"hooks/hooks.json": hooks.String()}
 	for _, name := range []string{"plugin.json", "marketplace.json"} {
-		tree[".claude-plugin/"+name] = strings.ReplaceAll(read("manifests/"+name), "{{version}}", version.Number)
+		tree[".claude-plugin/"+name] = strings.ReplaceAll(read("manifests/"+name), "{{version}}", Version)
 	}
 	for _, name := range Skills {
 		tree["skills/"+name+"/SKILL.md"] = Skill(name, `"${CLAUDE_PLUGIN_ROOT}/bin"`, "${CLAUDE_PLUGIN_ROOT}/bin")

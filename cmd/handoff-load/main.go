@@ -13,7 +13,7 @@ import (
 	"github.com/handoff-toolkit/handoff/cmd/internal/session"
 	"github.com/handoff-toolkit/handoff/cmd/internal/store"
 	"github.com/handoff-toolkit/handoff/cmd/internal/sys"
-	"github.com/handoff-toolkit/handoff/internal/text"
+	"github.com/handoff-toolkit/handoff/pkg/text"
 )
 
 const usage = `Usage:

@@ -13,10 +13,9 @@ import (
 	"github.com/handoff-toolkit/handoff/cmd/internal/cli"
 	"github.com/handoff-toolkit/handoff/cmd/internal/dump"
 	"github.com/handoff-toolkit/handoff/cmd/internal/session"
-	"github.com/handoff-toolkit/handoff/internal/envelope"
-	"github.com/handoff-toolkit/handoff/internal/text"
 	"github.com/handoff-toolkit/handoff/pkg/document"
 	"github.com/handoff-toolkit/handoff/pkg/redact"
+	"github.com/handoff-toolkit/handoff/pkg/text"
 	"github.com/handoff-toolkit/handoff/pkg/transcript"
 )
 
@@ -107,7 +106,7 @@ func report(s *session.Session, o options) error {
 	if o.digest {
 		d, err := s.Digest(source)
 		return emit(o, d, func() string {
-			return envelope.ObservedHeading + "\n\n" + cmp.Or(document.Neutralise(d.Markdown()), "The transcript holds no conversation.\n")
+			return document.ObservedHeading + "\n\n" + cmp.Or(document.Neutralise(d.Markdown()), "The transcript holds no conversation.\n")
 		}, err)
 	}
 	tail := source.Whole()

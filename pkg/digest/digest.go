@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/handoff-toolkit/handoff/internal/text"
+	"github.com/handoff-toolkit/handoff/pkg/text"
 	"github.com/handoff-toolkit/handoff/pkg/transcript"
 )
 

@@ -15,7 +15,7 @@ var update = flag.Bool("update", false, "rewrite the expected reports in testdat
 
 func TestCapturedTranscripts(t *testing.T) {
 	for _, name := range []string{"tools", "killed", "compacted"} {
-		content, err := os.ReadFile("../../testdata/claude-code/transcripts/" + name + ".jsonl")
+		content, err := os.ReadFile("../testdata/claude-code/transcripts/" + name + ".jsonl")
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -4,8 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/handoff-toolkit/handoff/internal/observed"
-	"github.com/handoff-toolkit/handoff/internal/text"
+	"github.com/handoff-toolkit/handoff/pkg/text"
 )
 
 // Markdown writes the report under level-three headings, one fact to a line. It is phrased as
@@ -17,14 +16,14 @@ func (d *Digest) Markdown() string {
 			all = append(append(append(all, "### "+heading), lines...), "")
 		}
 	}
-	section(observed.Session, d.sessionLines())
-	section(observed.Requests, d.requestLines())
-	section(observed.Decisions, bullets(d.Decisions...))
-	section(observed.Files, d.fileLines())
-	section(observed.Commits, d.commitLines())
-	section(observed.Check, d.checkLines())
-	section(observed.Todos, d.todoLines())
-	section(observed.Claims, bullets(
+	section(SessionHeading, d.sessionLines())
+	section(RequestsHeading, d.requestLines())
+	section(DecisionsHeading, bullets(d.Decisions...))
+	section(FilesHeading, d.fileLines())
+	section(CommitsHeading, d.commitLines())
+	section(CheckHeading, d.checkLines())
+	section(TodosHeading, d.todoLines())
+	section(ClaimsHeading, bullets(
 		labelled("Pending at the last compaction: ", d.Pending),
 		labelled("End of its last reply: ", d.Reply),
 		labelled("After that: ", d.LastWords)))
@@ -73,13 +72,13 @@ func (d *Digest) requestLines() (lines []string) {
 	for i, r := range d.Requests {
 		prefix := "- "
 		if i == len(d.Requests)-1 {
-			prefix = observed.Latest
+			prefix = LatestLabel
 		} else if r.Withdrawn {
 			prefix = "- Withdrawn: "
 		}
 		lines = append(lines, prefix+`"`+r.Text+`"`)
 		if r.Answers != "" {
-			lines = append(lines, observed.Answers+r.Answers)
+			lines = append(lines, AnswersLabel+r.Answers)
 		}
 		if i == 0 && d.Omitted > 0 {
 			lines = append(lines, fmt.Sprintf("- (%d more are only in the transcript)", d.Omitted))
@@ -92,7 +91,7 @@ func (d *Digest) fileLines() (lines []string) {
 	for _, f := range d.Files {
 		state := f.State
 		if f.Shell {
-			state += observed.ByShell
+			state += ByShellLabel
 		}
 		lines = append(lines, "- "+text.Code(text.Path(f.Path))+" ("+state+")")
 	}

@@ -13,9 +13,22 @@ import (
 	"strings"
 	"time"
 
-	"github.com/handoff-toolkit/handoff/internal/envelope"
-	"github.com/handoff-toolkit/handoff/internal/text"
+	"github.com/handoff-toolkit/handoff/pkg/internal/envelope"
+	"github.com/handoff-toolkit/handoff/pkg/text"
 )
+
+// Headings of a document that other text repeats.
+const (
+	// RepoHeading opens a Snapshot, and is followed by the project's name.
+	RepoHeading     = envelope.RepoHeading
+	ObservedHeading = envelope.ObservedHeading
+)
+
+// HasNotes reports whether someone wrote a document's Notes, at a fraction of the cost of [Parse].
+func HasNotes(raw string) bool {
+	_, notes, _ := strings.Cut(raw, "\n"+envelope.NotesHeading)
+	return !strings.HasPrefix(strings.TrimSpace(notes), envelope.Placeholder)
+}
 
 // ErrCorrupt is returned by [Parse] for a file that is empty, binary or cut short.
 var ErrCorrupt = errors.New("it is empty, cut short or not a handoff")

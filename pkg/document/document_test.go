@@ -11,8 +11,8 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/handoff-toolkit/handoff/internal/envelope"
 	"github.com/handoff-toolkit/handoff/pkg/document"
+	"github.com/handoff-toolkit/handoff/pkg/internal/envelope"
 )
 
 func TestMain(m *testing.M) {
@@ -22,7 +22,7 @@ func TestMain(m *testing.M) {
 
 func sample(tb testing.TB, name string) string {
 	tb.Helper()
-	content, err := os.ReadFile("../../testdata/bash/" + name)
+	content, err := os.ReadFile("../testdata/bash/" + name)
 	if err != nil {
 		tb.Fatal(err)
 	}

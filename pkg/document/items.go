@@ -5,7 +5,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/handoff-toolkit/handoff/internal/text"
+	"github.com/handoff-toolkit/handoff/pkg/text"
 )
 
 // Item is an entry of a list that is carried from one handoff to the next.

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/handoff-toolkit/handoff/internal/text"
+	"github.com/handoff-toolkit/handoff/pkg/text"
 )
 
 const clientTags = `system-reminder command-name command-message command-args local-command-stdout

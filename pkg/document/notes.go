@@ -4,7 +4,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/handoff-toolkit/handoff/internal/text"
+	"github.com/handoff-toolkit/handoff/pkg/text"
 )
 
 // Topic is what a section of the Notes is about. Its value is the section's usual heading.

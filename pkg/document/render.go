@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/handoff-toolkit/handoff/internal/envelope"
-	"github.com/handoff-toolkit/handoff/internal/text"
+	"github.com/handoff-toolkit/handoff/pkg/internal/envelope"
+	"github.com/handoff-toolkit/handoff/pkg/text"
 )
 
 const titleSuffix = " — session handoff (auto-generated)"

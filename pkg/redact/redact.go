@@ -10,7 +10,7 @@ package redact
 import (
 	"strings"
 
-	"github.com/handoff-toolkit/handoff/internal/text"
+	"github.com/handoff-toolkit/handoff/pkg/text"
 )
 
 const mask = "[REDACTED]"

@@ -16,8 +16,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/handoff-toolkit/handoff/internal/envelope"
-	"github.com/handoff-toolkit/handoff/internal/text"
+	"github.com/handoff-toolkit/handoff/pkg/internal/envelope"
+	"github.com/handoff-toolkit/handoff/pkg/text"
 )
 
 // Reasons why Verify and Restamp refuse a document.

@@ -10,7 +10,7 @@ import (
 
 func sample(t *testing.T, name string) string {
 	t.Helper()
-	content, err := os.ReadFile("../../testdata/bash/" + name)
+	content, err := os.ReadFile("../testdata/bash/" + name)
 	if err != nil {
 		t.Fatal(err)
 	}

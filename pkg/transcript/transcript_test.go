@@ -14,7 +14,7 @@ import (
 
 func sample(tb testing.TB, name string) string {
 	tb.Helper()
-	content, err := os.ReadFile("../../testdata/claude-code/transcripts/" + name + ".jsonl")
+	content, err := os.ReadFile("../testdata/claude-code/transcripts/" + name + ".jsonl")
 	if err != nil {
 		tb.Fatal(err)
 	}

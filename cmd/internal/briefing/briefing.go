@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"github.com/handoff-toolkit/handoff/cmd/internal/drift"
-	"github.com/handoff-toolkit/handoff/internal/text"
 	"github.com/handoff-toolkit/handoff/pkg/document"
+	"github.com/handoff-toolkit/handoff/pkg/text"
 )
 
 // Advice is what the model should do about the next step.

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/handoff-toolkit/handoff/internal/text"
 	"github.com/handoff-toolkit/handoff/pkg/document"
+	"github.com/handoff-toolkit/handoff/pkg/text"
 )
 
 // foldAfter is how long a carried item may go unmentioned before it becomes part of a count.

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/handoff-toolkit/handoff/internal/observed"
-	"github.com/handoff-toolkit/handoff/internal/text"
+	"github.com/handoff-toolkit/handoff/pkg/digest"
 	"github.com/handoff-toolkit/handoff/pkg/document"
+	"github.com/handoff-toolkit/handoff/pkg/text"
 )
 
 // shellFiles is how many files that no edit tool changed rank with those that one did.
@@ -30,15 +30,15 @@ func observedSections(report Report, earlier bool, maxBytes int) []*section {
 	}
 	for _, s := range sections {
 		switch strings.TrimPrefix(s.heading, "### ") {
-		case observed.Session:
+		case digest.SessionHeading:
 			rankAll(s, latestRequest)
-		case observed.Requests:
+		case digest.RequestsHeading:
 			rankRequests(s)
-		case observed.Decisions:
+		case digest.DecisionsHeading:
 			rankAll(s, decisions)
-		case observed.Files:
+		case digest.FilesHeading:
 			rankFiles(s, maxBytes)
-		case observed.Commits, observed.Todos:
+		case digest.CommitsHeading, digest.TodosHeading:
 			rankLong(s)
 		default:
 			for _, l := range s.lines {
@@ -76,9 +76,9 @@ func rankRequests(s *section) {
 	for i, l := range s.lines {
 		l.rank, l.order = requests, -i
 		switch {
-		case strings.HasPrefix(l.text, observed.Latest):
+		case strings.HasPrefix(l.text, digest.LatestLabel):
 			l.rank, l.order = latestRequest, -1
-		case strings.HasPrefix(l.text, observed.Answers) && i > 0:
+		case strings.HasPrefix(l.text, digest.AnswersLabel) && i > 0:
 			l.continues, l.rank, l.order = true, details, 1
 			if s.lines[i-1].rank == latestRequest {
 				l.rank = latestRequest
@@ -104,7 +104,7 @@ func rankFiles(s *section, maxBytes int) {
 		}
 		state := strings.TrimSuffix(l.text[cut+len("` ("):], ")")
 		l.text, l.group = l.text[len("- "):cut+1], "- "+state+": "
-		if strings.HasSuffix(state, observed.ByShell) {
+		if strings.HasSuffix(state, digest.ByShellLabel) {
 			if byShell, l.order = byShell+1, 1; byShell > shellFiles {
 				l.rank = details
 				continue

@@ -15,7 +15,7 @@ import (
 	"github.com/buger/jsonparser"
 
 	"github.com/handoff-toolkit/handoff/cmd/internal/sys"
-	"github.com/handoff-toolkit/handoff/internal/text"
+	"github.com/handoff-toolkit/handoff/pkg/text"
 )
 
 // Hook events.

@@ -19,8 +19,8 @@ import (
 	"github.com/handoff-toolkit/handoff/cmd/internal/claudecode"
 	"github.com/handoff-toolkit/handoff/cmd/internal/store"
 	"github.com/handoff-toolkit/handoff/cmd/internal/sys"
-	"github.com/handoff-toolkit/handoff/internal/text"
-	"github.com/handoff-toolkit/handoff/internal/version"
+	installd "github.com/handoff-toolkit/handoff/install.d"
+	"github.com/handoff-toolkit/handoff/pkg/text"
 )
 
 // Exit codes. Never 2, with which a hook blocks the user's prompt.
@@ -144,7 +144,7 @@ func (c *Call) Parse() (args, afterDashes []string, err error) {
 		}
 	}
 	if *c.version {
-		fmt.Println(c.Name, version.Number)
+		fmt.Println(c.Name, installd.Version)
 		return nil, nil, ErrSilent
 	}
 	if err := c.Settings.read(); err != nil {

@@ -13,7 +13,7 @@ import (
 
 	"github.com/handoff-toolkit/handoff/cmd/internal/meter"
 	"github.com/handoff-toolkit/handoff/cmd/internal/store"
-	"github.com/handoff-toolkit/handoff/internal/text"
+	"github.com/handoff-toolkit/handoff/pkg/text"
 )
 
 // Settings are the HANDOFF_* variables. A project can set them, so none is trusted.

@@ -13,8 +13,8 @@ import (
 
 	"github.com/handoff-toolkit/handoff/cmd/internal/repo"
 	"github.com/handoff-toolkit/handoff/cmd/internal/sys"
-	"github.com/handoff-toolkit/handoff/internal/text"
 	"github.com/handoff-toolkit/handoff/pkg/document"
+	"github.com/handoff-toolkit/handoff/pkg/text"
 )
 
 // The severities of a finding.

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	installd "github.com/handoff-toolkit/handoff/install.d"
-	"github.com/handoff-toolkit/handoff/internal/text"
+	"github.com/handoff-toolkit/handoff/pkg/text"
 )
 
 func TestRealClient(t *testing.T) {

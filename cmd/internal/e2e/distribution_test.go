@@ -12,7 +12,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/handoff-toolkit/handoff/internal/version"
+	installd "github.com/handoff-toolkit/handoff/install.d"
 )
 
 const module = "github.com/handoff-toolkit/handoff"
@@ -34,8 +34,8 @@ func (w *world) goVariables() (vars []string, moduleCache string) {
 func (w *world) origin() string {
 	dir := filepath.Join(w.home, "origin")
 	w.must(os.Mkdir(dir, 0o700))
-	w.ok(nil, "", "sh", "-ec", `cd "$1"; cp -R cmd pkg internal install.d tools docs testdata go.mod go.sum README.md LICENSE "$2"
-		cd "$2"; git init -q; git add .; git commit -qm source; git tag "$3"`, "sh", source(), dir, "v"+version.Number)
+	w.ok(nil, "", "sh", "-ec", `cd "$1"; cp -R cmd pkg install.d tools docs go.mod go.sum README.md LICENSE "$2"
+		cd "$2"; git init -q; git add .; git commit -qm source; git tag "$3"`, "sh", source(), dir, "v"+installd.Version)
 	return dir
 }
 
@@ -62,7 +62,7 @@ func TestInstallFromGoInstall(t *testing.T) {
 	vars, cache := w.goVariables()
 	w.ok(nil, "", "git", "config", "--global", "url.file://"+w.origin()+".insteadOf", "https://"+module)
 	vars = append(vars, "GOPRIVATE="+module, "GOPROXY=file://"+cache+"/cache/download", "GOMODCACHE="+t.TempDir(), "GOFLAGS=-modcacherw")
-	w.ok(vars, "", "sh", "-ec", "go install "+module+"/cmd/...@v"+version.Number)
+	w.ok(vars, "", "sh", "-ec", "go install "+module+"/cmd/...@v"+installd.Version)
 	w.sh("~/go/bin/handoff-install; rm -rf ~/go ~/origin")
 	w.savesAndLoads()
 }
@@ -108,6 +108,6 @@ func TestRecallOnCapturedTranscripts(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
 	vars, _ := w.goVariables()
-	table := w.ok(vars, "", "sh", "-ec", `cd "$1"; go run ./tools/recall testdata/claude-code/transcripts`, "sh", source())
+	table := w.ok(vars, "", "sh", "-ec", `cd "$1"; go run ./tools/recall pkg/testdata/claude-code/transcripts`, "sh", source())
 	w.contains(table, "compacted.jsonl", "killed.jsonl", "tools.jsonl")
 }

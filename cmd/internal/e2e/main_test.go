@@ -53,7 +53,7 @@ var build = sync.OnceValue(func() error {
 		return nil
 	}
 	// go test caches a result until a file that the test itself looked at changes.
-	for _, dir := range []string{"cmd", "pkg", "internal", "install.d"} {
+	for _, dir := range []string{"cmd", "pkg", "install.d"} {
 		_ = filepath.WalkDir(source(dir), func(path string, _ fs.DirEntry, _ error) error {
 			_, err := os.Stat(path)
 			return err

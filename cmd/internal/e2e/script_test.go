@@ -62,7 +62,7 @@ func TestScripts(t *testing.T) {
 			env.Cd, env.Values["script"] = s.project, s
 			env.Defer(func() { s.close() })
 			for name, value := range map[string]string{
-				"HOME": s.home, "P": s.project, "BIN": built, "DATA": source("testdata"), "T": filepath.Dir(s.transcript("x")),
+				"HOME": s.home, "P": s.project, "BIN": built, "DATA": source("pkg", "testdata"), "T": filepath.Dir(s.transcript("x")),
 				"DOC": ".claude/handoff_current.md", "RAW": ".claude/handoff_backups/handoff_raw_", "SETTINGS": s.home + "/.claude/settings.json",
 			} {
 				env.Setenv(name, value)

@@ -8,7 +8,7 @@ import (
 
 	"github.com/handoff-toolkit/handoff/cmd/internal/cli"
 	installd "github.com/handoff-toolkit/handoff/install.d"
-	"github.com/handoff-toolkit/handoff/internal/text"
+	"github.com/handoff-toolkit/handoff/pkg/text"
 )
 
 // speller writes our commands, and tells them and the bash tool's from everyone else's.

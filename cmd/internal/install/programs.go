@@ -78,7 +78,7 @@ func sourceDir() (string, error) {
 
 func (in *Installer) build(source, out string) error {
 	in.Warnf("building the programs in %s", source)
-	cmd := exec.Command("go", "build", "-trimpath", "-buildvcs=false", "-ldflags=-s -w", "-o", out+string(filepath.Separator), "./cmd/...")
+	cmd := exec.Command("go", installd.BuildArgs(out, "./cmd/...")...)
 	cmd.Dir, cmd.Env = source, append(os.Environ(), "CGO_ENABLED=0", "GOOS="+runtime.GOOS, "GOARCH="+runtime.GOARCH)
 	if output, err := cmd.CombinedOutput(); err != nil {
 		return fmt.Errorf("go build: %w\n%s", err, output)

@@ -17,7 +17,7 @@ import (
 	"github.com/handoff-toolkit/handoff/cmd/internal/claudecode"
 	"github.com/handoff-toolkit/handoff/cmd/internal/store"
 	installd "github.com/handoff-toolkit/handoff/install.d"
-	"github.com/handoff-toolkit/handoff/internal/text"
+	"github.com/handoff-toolkit/handoff/pkg/text"
 )
 
 // rehearsal plays two short sessions on a scratch project, through the installed commands.

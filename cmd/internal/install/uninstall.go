@@ -13,7 +13,7 @@ import (
 	"github.com/handoff-toolkit/handoff/cmd/internal/store"
 	"github.com/handoff-toolkit/handoff/cmd/internal/sys"
 	installd "github.com/handoff-toolkit/handoff/install.d"
-	"github.com/handoff-toolkit/handoff/internal/text"
+	"github.com/handoff-toolkit/handoff/pkg/text"
 )
 
 // Uninstall unwires the settings first, so that no hook is left without its program.

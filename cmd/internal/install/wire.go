@@ -9,7 +9,7 @@ import (
 	"github.com/tailscale/hujson"
 
 	installd "github.com/handoff-toolkit/handoff/install.d"
-	"github.com/handoff-toolkit/handoff/internal/text"
+	"github.com/handoff-toolkit/handoff/pkg/text"
 )
 
 // wiring is what an uninstall must know about one settings file and cannot see in it.

@@ -113,7 +113,7 @@ func TestWindowsPathIsQuoted(t *testing.T) {
 }
 
 func FuzzSettings(f *testing.F) {
-	bash, err := os.ReadFile("../../../testdata/bash/settings.json")
+	bash, err := os.ReadFile("../../../pkg/testdata/bash/settings.json")
 	if err != nil {
 		f.Fatal(err)
 	}

@@ -12,7 +12,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/handoff-toolkit/handoff/internal/text"
+	"github.com/handoff-toolkit/handoff/pkg/text"
 )
 
 // ErrNoGit reports a project outside git, or a machine without it.

@@ -10,9 +10,9 @@ import (
 	"time"
 
 	"github.com/handoff-toolkit/handoff/cmd/internal/store"
-	"github.com/handoff-toolkit/handoff/internal/text"
 	"github.com/handoff-toolkit/handoff/pkg/document"
 	"github.com/handoff-toolkit/handoff/pkg/redact"
+	"github.com/handoff-toolkit/handoff/pkg/text"
 )
 
 var errNoHandoff = errors.New("this project has no handoff yet; run handoff-write, or /handoff in Claude Code")

@@ -9,8 +9,8 @@ import (
 
 	"github.com/handoff-toolkit/handoff/cmd/internal/drift"
 	"github.com/handoff-toolkit/handoff/cmd/internal/store"
-	"github.com/handoff-toolkit/handoff/internal/text"
 	"github.com/handoff-toolkit/handoff/pkg/document"
+	"github.com/handoff-toolkit/handoff/pkg/text"
 )
 
 // parents returns the handoffs whose items this one carries: the one that the session loaded or

@@ -11,8 +11,8 @@ import (
 	"github.com/handoff-toolkit/handoff/cmd/internal/drift"
 	"github.com/handoff-toolkit/handoff/cmd/internal/store"
 	"github.com/handoff-toolkit/handoff/cmd/internal/sys"
-	"github.com/handoff-toolkit/handoff/internal/text"
 	"github.com/handoff-toolkit/handoff/pkg/redact"
+	"github.com/handoff-toolkit/handoff/pkg/text"
 )
 
 // ReadDraft returns the Notes that the model wrote for this session.

@@ -13,11 +13,10 @@ import (
 
 	"github.com/handoff-toolkit/handoff/cmd/internal/store"
 	"github.com/handoff-toolkit/handoff/cmd/internal/sys"
-	"github.com/handoff-toolkit/handoff/internal/envelope"
-	"github.com/handoff-toolkit/handoff/internal/observed"
-	"github.com/handoff-toolkit/handoff/internal/text"
+	"github.com/handoff-toolkit/handoff/pkg/digest"
 	"github.com/handoff-toolkit/handoff/pkg/document"
 	"github.com/handoff-toolkit/handoff/pkg/redact"
+	"github.com/handoff-toolkit/handoff/pkg/text"
 )
 
 // Listed is one line of handoff-load list.
@@ -109,7 +108,7 @@ func summary(e *store.Entry) string {
 }
 
 func latestRequest(report string) string {
-	_, request, _ := strings.Cut(report, "\n"+observed.Latest)
+	_, request, _ := strings.Cut(report, "\n"+digest.LatestLabel)
 	request, _, _ = strings.Cut(request, "\n")
 	return document.Neutralise(text.Clip(request, 100))
 }
@@ -225,7 +224,7 @@ func (s *Session) Show(name string) (*Listed, string, error) {
 	case err != nil:
 		return nil, "", err
 	case listed.work != nil:
-		return listed, envelope.ObservedHeading + "\n\n" + document.Neutralise(v.observedIn(listed.work)), nil
+		return listed, document.ObservedHeading + "\n\n" + document.Neutralise(v.observedIn(listed.work)), nil
 	case listed.foreign() || listed.entry.Name == "":
 		return listed, document.Neutralise(redact.Text(listed.entry.Notes)) + "\n", nil
 	}

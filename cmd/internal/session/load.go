@@ -13,8 +13,8 @@ import (
 	"github.com/handoff-toolkit/handoff/cmd/internal/claudecode"
 	"github.com/handoff-toolkit/handoff/cmd/internal/cli"
 	"github.com/handoff-toolkit/handoff/cmd/internal/store"
-	"github.com/handoff-toolkit/handoff/internal/text"
 	"github.com/handoff-toolkit/handoff/pkg/document"
+	"github.com/handoff-toolkit/handoff/pkg/text"
 	"github.com/handoff-toolkit/handoff/pkg/transcript"
 )
 

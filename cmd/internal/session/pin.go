@@ -9,10 +9,10 @@ import (
 
 	"github.com/handoff-toolkit/handoff/cmd/internal/repo"
 	"github.com/handoff-toolkit/handoff/cmd/internal/sys"
-	"github.com/handoff-toolkit/handoff/internal/text"
 	"github.com/handoff-toolkit/handoff/pkg/document"
 	"github.com/handoff-toolkit/handoff/pkg/redact"
 	"github.com/handoff-toolkit/handoff/pkg/seal"
+	"github.com/handoff-toolkit/handoff/pkg/text"
 )
 
 // pin is the user's file of standing rules.

@@ -11,7 +11,7 @@ import (
 	"github.com/handoff-toolkit/handoff/cmd/internal/meter"
 	"github.com/handoff-toolkit/handoff/cmd/internal/store"
 	"github.com/handoff-toolkit/handoff/cmd/internal/sys"
-	"github.com/handoff-toolkit/handoff/internal/text"
+	"github.com/handoff-toolkit/handoff/pkg/text"
 	"github.com/handoff-toolkit/handoff/pkg/transcript"
 )
 

@@ -8,8 +8,8 @@ import (
 
 	"github.com/handoff-toolkit/handoff/cmd/internal/briefing"
 	"github.com/handoff-toolkit/handoff/cmd/internal/store"
-	"github.com/handoff-toolkit/handoff/internal/text"
 	"github.com/handoff-toolkit/handoff/pkg/redact"
+	"github.com/handoff-toolkit/handoff/pkg/text"
 )
 
 // Resume takes a handoff up: it briefs, and makes that handoff the one this session continues.

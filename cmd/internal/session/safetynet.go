@@ -7,7 +7,7 @@ import (
 	"github.com/handoff-toolkit/handoff/cmd/internal/claudecode"
 	"github.com/handoff-toolkit/handoff/cmd/internal/cli"
 	"github.com/handoff-toolkit/handoff/cmd/internal/store"
-	"github.com/handoff-toolkit/handoff/internal/text"
+	"github.com/handoff-toolkit/handoff/pkg/text"
 )
 
 // SafetyNet is the write at the end of a session or before a compaction. It records the session,

@@ -14,9 +14,9 @@ import (
 	"github.com/handoff-toolkit/handoff/cmd/internal/repo"
 	"github.com/handoff-toolkit/handoff/cmd/internal/store"
 	"github.com/handoff-toolkit/handoff/cmd/internal/sys"
-	"github.com/handoff-toolkit/handoff/internal/envelope"
-	"github.com/handoff-toolkit/handoff/internal/text"
+	"github.com/handoff-toolkit/handoff/pkg/document"
 	"github.com/handoff-toolkit/handoff/pkg/redact"
+	"github.com/handoff-toolkit/handoff/pkg/text"
 )
 
 const maxSnapshotLines = 200
@@ -24,7 +24,7 @@ const maxSnapshotLines = 200
 // snapshot describes the repository as the bash tool does.
 func (s *Session) snapshot(previous *store.Entry) string {
 	var b strings.Builder
-	b.WriteString(envelope.RepoHeading + text.Line(filepath.Base(s.Store.Root)) + "\n\n")
+	b.WriteString(document.RepoHeading + text.Line(filepath.Base(s.Store.Root)) + "\n\n")
 	describeRepo(&b, s.git, s.Settings.InflightDirs)
 	if name := s.Settings.SubstrateName; name != "" {
 		dir := filepath.Join(filepath.Dir(s.Store.Root), name)

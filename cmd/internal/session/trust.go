@@ -8,9 +8,9 @@ import (
 
 	"github.com/handoff-toolkit/handoff/cmd/internal/repo"
 	"github.com/handoff-toolkit/handoff/cmd/internal/store"
-	"github.com/handoff-toolkit/handoff/internal/text"
 	"github.com/handoff-toolkit/handoff/pkg/document"
 	"github.com/handoff-toolkit/handoff/pkg/seal"
+	"github.com/handoff-toolkit/handoff/pkg/text"
 )
 
 const maxPin = 64 << 10

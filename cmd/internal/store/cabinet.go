@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"github.com/handoff-toolkit/handoff/cmd/internal/sys"
-	"github.com/handoff-toolkit/handoff/internal/text"
 	"github.com/handoff-toolkit/handoff/pkg/document"
+	"github.com/handoff-toolkit/handoff/pkg/text"
 )
 
 // Cabinet is the right to change a project's documents. Read the Shelf only after taking it.

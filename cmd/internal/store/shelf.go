@@ -12,9 +12,8 @@ import (
 	"time"
 
 	"github.com/handoff-toolkit/handoff/cmd/internal/sys"
-	"github.com/handoff-toolkit/handoff/internal/envelope"
-	"github.com/handoff-toolkit/handoff/internal/text"
 	"github.com/handoff-toolkit/handoff/pkg/document"
+	"github.com/handoff-toolkit/handoff/pkg/text"
 )
 
 const (
@@ -123,8 +122,7 @@ func absent(err error) bool {
 func (s *Store) Summary() string {
 	for _, dir := range s.places() {
 		if raw, _, err := sys.Read(filepath.Join(dir, currentName), maxDocument); err == nil && raw != "" {
-			_, notes, _ := strings.Cut(raw, "\n"+envelope.NotesHeading)
-			if strings.HasPrefix(strings.TrimSpace(notes), envelope.Placeholder) {
+			if !document.HasNotes(raw) {
 				return "auto"
 			}
 			return "curated"

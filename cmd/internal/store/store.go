@@ -16,7 +16,7 @@ import (
 	"github.com/handoff-toolkit/handoff/cmd/internal/claudecode"
 	"github.com/handoff-toolkit/handoff/cmd/internal/repo"
 	"github.com/handoff-toolkit/handoff/cmd/internal/sys"
-	"github.com/handoff-toolkit/handoff/internal/text"
+	"github.com/handoff-toolkit/handoff/pkg/text"
 )
 
 // Paths relative to a project's root, as git names them.

@@ -8,11 +8,13 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+
+	installd "github.com/handoff-toolkit/handoff/install.d"
 )
 
 // Build compiles packages into dir as a release does, with more variables such as GOOS.
 func Build(dir, packages string, vars ...string) error {
-	cmd := exec.Command("go", "build", "-trimpath", "-buildvcs=false", "-ldflags=-s -w", "-o", dir+string(filepath.Separator), packages)
+	cmd := exec.Command("go", installd.BuildArgs(dir, packages)...)
 	cmd.Env = append(append(os.Environ(), "CGO_ENABLED=0", "GOFLAGS=", "GOAMD64=v1", "GOARM64=v8.0"), vars...)
 	if out, err := cmd.CombinedOutput(); err != nil {
 		return fmt.Errorf("go build: %w: %s", err, out)

@@ -4,6 +4,8 @@ package text
 import (
 	"crypto/sha256"
 	"encoding/hex"
+	"encoding/json"
+	"io"
 	"strconv"
 	"strings"
 	"time"
@@ -231,4 +233,21 @@ func Count(n int, noun string) string {
 // Minute writes t as documents and briefings show it.
 func Minute(t time.Time) string {
 	return t.UTC().Format("2006-01-02 15:04") + " UTC"
+}
+
+// WriteJSON writes v as one line of JSON, with <, > and & left readable.
+func WriteJSON(w io.Writer, v any) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(v)
+}
+
+// Between returns what s holds between a prefix and a suffix, or nothing if it lacks either.
+func Between(s, prefix, suffix string) string {
+	s, hasPrefix := strings.CutPrefix(s, prefix)
+	s, hasSuffix := strings.CutSuffix(s, suffix)
+	if !hasPrefix || !hasSuffix {
+		return ""
+	}
+	return s
 }
