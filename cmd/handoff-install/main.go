@@ -68,7 +68,8 @@ func run(c *cli.Call) error {
 	if err != nil {
 		return err
 	}
-	in, err := install.New(c, o.Options)
+	o.InvalidVariables = c.Settings.Invalid
+	in, err := install.New(c.Home, o.Options, c.Warnf)
 	if err != nil {
 		return err
 	}
@@ -84,7 +85,8 @@ func run(c *cli.Call) error {
 		next = fmt.Sprintf(pluginSteps, text.Shell(o.plugin), installd.PluginID, in.PluginStatusLine(o.plugin))
 	default:
 		if result.Plan, err = in.Install(); err == nil && !o.DryRun {
-			result.Report, next = in.Doctor(), fmt.Sprintf(nextSteps, in.Bin())
+			result.Report = in.Doctor()
+			next = fmt.Sprintf(nextSteps, in.Bin())
 		}
 	}
 	if err != nil {
@@ -133,7 +135,8 @@ func (o outcome) print(dryRun bool, next string) {
 }
 
 func parse(c *cli.Call) (*options, error) {
-	o, f := &options{}, c.Flags
+	o := &options{}
+	f := c.Flags
 	f.BoolVar(&o.DryRun, "dry-run", false, "")
 	f.BoolVar(&o.Copy, "copy", false, "")
 	f.BoolVar(&o.Link, "link", false, "")
@@ -154,6 +157,7 @@ func parse(c *cli.Call) (*options, error) {
 	const scope = " scope project local json"
 	err := cmp.Or(c.Allow("doctor", scope), c.Allow("uninstall", "dry-run keep-secret remove-secret"+scope), c.Allow("plugin", "dry-run copy json"))
 	inProject := o.scope == "project" || c.Given("project") || o.Local
+	validScope := o.scope == "project" || (o.scope == "user" && !inProject)
 	switch {
 	case err != nil:
 		return nil, err
@@ -161,14 +165,17 @@ func parse(c *cli.Call) (*options, error) {
 		return nil, cli.Usagef("--copy cannot be combined with --link")
 	case o.KeepSecret && o.RemoveSecret, (o.KeepSecret || o.RemoveSecret) && !o.uninstall:
 		return nil, cli.Usagef("give one of --keep-secret and --remove-secret, with --uninstall")
-	case c.Given("scope") && o.scope != "project" && (o.scope != "user" || inProject):
+	case c.Given("scope") && !validScope:
 		return nil, cli.Usagef("--scope is user or project, and only project takes --project or --local")
 	case c.Given("project") && !sys.IsDir(o.Project):
 		return nil, cli.Usagef("--project: %q is not a directory", o.Project)
 	case c.Given("plugin") && o.plugin == "", c.Given("model") && o.Model == "":
 		return nil, cli.Usagef("--plugin and --model need a value")
 	}
-	o.Model, o.Link = cmp.Or(o.Model, c.Settings.Model), o.Link || c.Settings.ForceSymlink && !o.Copy
+	o.Model = cmp.Or(o.Model, c.Settings.Model)
+	if c.Settings.ForceSymlink && !o.Copy {
+		o.Link = true
+	}
 	if o.plugin != "" {
 		o.plugin, err = filepath.Abs(o.plugin)
 	}

@@ -4,13 +4,14 @@ package main
 import (
 	"cmp"
 	"fmt"
-	"os"
 	"path/filepath"
 	"strings"
 	"text/tabwriter"
 
 	"github.com/handoff-toolkit/handoff/cmd/internal/cli"
-	"github.com/handoff-toolkit/handoff/cmd/internal/session"
+	"github.com/handoff-toolkit/handoff/cmd/internal/hook"
+	"github.com/handoff-toolkit/handoff/cmd/internal/load"
+	"github.com/handoff-toolkit/handoff/cmd/internal/project"
 	"github.com/handoff-toolkit/handoff/cmd/internal/store"
 	"github.com/handoff-toolkit/handoff/cmd/internal/sys"
 	"github.com/handoff-toolkit/handoff/pkg/text"
@@ -40,7 +41,7 @@ Examples:
 func main() { cli.Main("handoff-load", usage, run) }
 
 // A command returns its result as data and as text.
-type command func(s *session.Session, arg string) (data any, plain string, err error)
+type command func(p *project.Project, arg string) (data any, plain string, err error)
 
 func run(c *cli.Call) error {
 	asJSON := c.Flags.Bool("json", false, "")
@@ -61,20 +62,17 @@ func run(c *cli.Call) error {
 	if err != nil {
 		return err
 	}
-	s, err := session.Open(c, "")
+	p, err := c.Open("")
 	if err != nil {
 		return err
 	}
-	data, plain, err := do(s, args[1])
+	data, plain, err := do(p, args[1])
 	switch {
 	case data == nil:
 	case c.IsHook():
 		c.Context = plain
-	case *asJSON:
-		return cmp.Or(cli.PrintJSON(data), err)
 	default:
-		_, printErr := os.Stdout.WriteString(plain)
-		return cmp.Or(printErr, err)
+		return cmp.Or(cli.Print(*asJSON, data, plain), err)
 	}
 	return err
 }
@@ -84,7 +82,7 @@ func lookUp(name, arg string) (command, error) {
 	switch {
 	case !known:
 		return nil, cli.Usagef("unknown command %q", name)
-	case arg != "" && (name == "" || name == "list" || name == "discard"):
+	case arg != "" && !text.InList("show verify resume read", name):
 		return nil, cli.Usagef("unexpected argument %q", arg)
 	case arg == "" && name == "read":
 		return nil, cli.Usagef("read needs a file, or - for stdin")
@@ -92,18 +90,20 @@ func lookUp(name, arg string) (command, error) {
 	return do, nil
 }
 
-func briefed(b *session.Briefing, err error) (any, string, error) {
+func briefed(b *load.Briefing, err error) (any, string, error) {
 	if err != nil {
 		return nil, "", err
 	}
 	return b, b.Text, nil
 }
 
-func brief(s *session.Session, _ string) (any, string, error) { return briefed(s.Load()) }
+func brief(p *project.Project, _ string) (any, string, error) { return briefed(hook.Start(p)) }
 
-func resume(s *session.Session, name string) (any, string, error) { return briefed(s.Resume(name)) }
+func resume(p *project.Project, name string) (any, string, error) {
+	return briefed(load.Inspect(p).Resume(name))
+}
 
-func read(s *session.Session, name string) (any, string, error) {
+func read(p *project.Project, name string) (any, string, error) {
 	raw, modified, err := sys.ReadNamed(name, store.MaxNotes)
 	if err != nil {
 		return nil, "", err
@@ -114,13 +114,13 @@ func read(s *session.Session, name string) (any, string, error) {
 			return nil, "", err
 		}
 	}
-	return briefed(s.Read(path, raw, modified))
+	return briefed(load.Read(p, path, raw, modified))
 }
 
-func list(s *session.Session, _ string) (any, string, error) {
-	all := s.List()
+func list(p *project.Project, _ string) (any, string, error) {
+	all := load.Inspect(p).List()
 	if len(all) == 0 {
-		s.Warnf("this project has no handoffs yet")
+		p.Report.Warnf("this project has no handoffs yet")
 	}
 	var b strings.Builder
 	table := tabwriter.NewWriter(&b, 0, 0, 2, ' ', 0)
@@ -135,19 +135,19 @@ func list(s *session.Session, _ string) (any, string, error) {
 	return all, b.String(), err
 }
 
-func show(s *session.Session, name string) (any, string, error) {
-	listed, whole, err := s.Show(name)
+func show(p *project.Project, name string) (any, string, error) {
+	listed, whole, err := load.Inspect(p).Show(name)
 	if err != nil {
 		return nil, "", err
 	}
 	return struct {
-		*session.Listed
+		*load.Listed
 		Text string `json:"text"`
 	}{listed, whole}, whole, nil
 }
 
-func discard(s *session.Session, _ string) (any, string, error) {
-	discarded, err := s.Discard()
+func discard(p *project.Project, _ string) (any, string, error) {
+	discarded, err := load.Inspect(p).Discard()
 	if err != nil {
 		return nil, "", err
 	}
@@ -160,8 +160,8 @@ func discard(s *session.Session, _ string) (any, string, error) {
 	}{append([]string{}, discarded...)}, plain, nil
 }
 
-func verify(s *session.Session, name string) (any, string, error) {
-	v, err := s.Verify(name)
+func verify(p *project.Project, name string) (any, string, error) {
+	v, err := load.Inspect(p).Verify(name)
 	if err != nil {
 		return nil, "", err
 	}
@@ -179,12 +179,12 @@ func verify(s *session.Session, name string) (any, string, error) {
 	if len(v.Predicates) > 0 {
 		fmt.Fprintln(&b, "Expected state (not run; run each yourself):")
 	}
-	for _, p := range v.Predicates {
+	for _, predicate := range v.Predicates {
 		remark := ""
-		if p.DoD {
+		if predicate.DoD {
 			remark = " [DoD]: today's failure, which the next step should fix"
 		}
-		fmt.Fprintf(&b, "- %s → %s%s\n", text.Code(p.Command), text.Code(p.Expect), remark)
+		fmt.Fprintf(&b, "- %s → %s%s\n", text.Code(predicate.Command), text.Code(predicate.Expect), remark)
 	}
 	if v.Broken {
 		err = cli.Refusedf("a premise of this handoff is broken: do not resume from it before telling the user")

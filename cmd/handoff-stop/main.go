@@ -2,12 +2,11 @@
 package main
 
 import (
-	"cmp"
 	"fmt"
 
-	"github.com/handoff-toolkit/handoff/cmd/internal/claudecode"
+	"github.com/handoff-toolkit/handoff/cmd/internal/agent"
 	"github.com/handoff-toolkit/handoff/cmd/internal/cli"
-	"github.com/handoff-toolkit/handoff/cmd/internal/session"
+	"github.com/handoff-toolkit/handoff/cmd/internal/hook"
 )
 
 const usage = `Usage: handoff-stop < PAYLOAD
@@ -38,22 +37,23 @@ func run(c *cli.Call) error {
 	if err := c.ReadPayload(); err != nil {
 		return err
 	}
-	s, err := session.Open(c, "")
+	p, err := c.Open("")
 	if err != nil {
 		return err
 	}
-	if s.ID == "" {
+	if p.Session == "" {
 		c.Warnf("nothing to record: stdin held no payload with a session_id; see --help")
 		return nil
 	}
-	switch cmp.Or(c.Payload.Event, claudecode.Stop) {
-	case claudecode.Stop, claudecode.StopFailure:
-		return s.Stop()
-	case claudecode.UserPromptSubmit:
-		c.Context, err = s.Prompt()
+	switch c.Hook.Event {
+	case "", agent.Stop, agent.StopFailure:
+		return hook.Stop(p)
+	case agent.Prompt:
+		c.Context, err = hook.Prompt(p)
 		return err
-	case claudecode.PostCompact:
-		return s.Compacted()
+	case agent.PostCompact:
+		return hook.Compacted(p)
+	default:
+		return fmt.Errorf("it does not handle the event %.40q; remove it from that hook", c.Hook.Event)
 	}
-	return fmt.Errorf("it does not handle the event %.40q; remove it from that hook", c.Payload.Event)
 }

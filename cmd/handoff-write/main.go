@@ -4,14 +4,18 @@ package main
 import (
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 
-	"github.com/handoff-toolkit/handoff/cmd/internal/claudecode"
+	"github.com/handoff-toolkit/handoff/cmd/internal/agent"
+	"github.com/handoff-toolkit/handoff/cmd/internal/carry"
 	"github.com/handoff-toolkit/handoff/cmd/internal/cli"
-	"github.com/handoff-toolkit/handoff/cmd/internal/session"
+	"github.com/handoff-toolkit/handoff/cmd/internal/drift"
+	"github.com/handoff-toolkit/handoff/cmd/internal/hook"
+	"github.com/handoff-toolkit/handoff/cmd/internal/project"
+	"github.com/handoff-toolkit/handoff/cmd/internal/publish"
 	"github.com/handoff-toolkit/handoff/cmd/internal/store"
+	"github.com/handoff-toolkit/handoff/cmd/internal/store/home"
 	"github.com/handoff-toolkit/handoff/cmd/internal/sys"
 )
 
@@ -46,10 +50,12 @@ Examples:
 `
 
 type options struct {
-	session.Write
+	publish.Request
 	notes, sessionID, receipt                       string
 	draft, check, ifCurated, restamp, trust, asJSON bool
 }
+
+func (o *options) hasNotes() bool { return o.draft || o.notes != "" }
 
 func main() { cli.Main("handoff-write", usage, run) }
 
@@ -61,15 +67,17 @@ func run(c *cli.Call) error {
 	if err := readPayload(c, o); err != nil {
 		return err
 	}
-	s, err := session.Open(c, o.sessionID)
+	p, err := c.Open(o.sessionID)
 	if err != nil {
 		return err
 	}
 	if o.check {
-		return check(s, o)
+		return check(p, o)
 	}
-	written, err := write(s, o)
+	written, err := write(p, o)
 	switch {
+	case errors.Is(err, publish.ErrGuard):
+		return cli.Refusedf("%w", err)
 	case err != nil || c.IsHook():
 		return err
 	case o.asJSON:
@@ -84,10 +92,12 @@ func run(c *cli.Call) error {
 }
 
 func parse(c *cli.Call) (*options, error) {
-	o, f := &options{}, c.Flags
+	o := &options{}
+	f := c.Flags
 	f.Func("notes", "", func(source string) error {
 		// "--notes -" is pre-approved, and the client matches such a rule by its prefix.
-		if o.notes != "" || source == "" || source != "-" && strings.HasPrefix(source, "-") {
+		looksLikeFlag := source != "-" && strings.HasPrefix(source, "-")
+		if o.notes != "" || source == "" || looksLikeFlag {
 			return errors.New("give it once, with - or a file name that does not start with -")
 		}
 		o.notes = source
@@ -133,17 +143,18 @@ func validate(c *cli.Call, o *options) error {
 		}
 	}
 	preApproved := o.draft || o.notes == "-" || c.Given("receipt")
+	otherSession := o.sessionID != "" && c.Env.Session != "" && o.sessionID != c.Env.Session
 	switch {
 	case c.Given("draft") && !o.draft:
 		return cli.Usagef("--draft takes no value")
-	case c.Given("session-id") && !claudecode.ValidID(o.sessionID):
-		return cli.Usagef("%w", claudecode.InvalidID(o.sessionID))
-	case preApproved && o.sessionID != "" && c.Env.Session != "" && o.sessionID != c.Env.Session:
+	case c.Given("session-id") && !agent.ValidID(o.sessionID):
+		return cli.Usagef("%w", agent.InvalidID(o.sessionID))
+	case preApproved && otherSession:
 		// Another session's id would lead to another project.
 		return cli.Usagef("inside a session, --session-id cannot name another one here")
-	case c.Given("label") && !store.ValidLabel(o.Label):
+	case c.Given("label") && !home.ValidLabel(o.Label):
 		return cli.Usagef("the label %.80q is invalid: use up to 80 letters, digits, dots, _ and -", o.Label)
-	case (o.Export || o.Label != "") && !o.draft && o.notes == "":
+	case (o.Export || o.Label != "") && !o.hasNotes():
 		return cli.Usagef("--label and --export need Notes: add --notes or --draft")
 	case c.Given("receipt") && strings.TrimSpace(o.receipt) == "":
 		return cli.Usagef("--receipt needs some text, if only 'nothing'")
@@ -156,47 +167,48 @@ func validate(c *cli.Call, o *options) error {
 // readPayload waits for stdin only where a hook could be calling.
 func readPayload(c *cli.Call, o *options) error {
 	known := o.sessionID != "" || c.Env.Session != ""
+	byModel := o.hasNotes() || o.receipt != "" || o.check
 	switch {
 	case o.notes == "-":
 		return nil
 	case o.ifCurated:
 		return c.TryPayload()
-	case known && (o.draft || o.notes != "" || o.receipt != "" || o.check):
+	case known && byModel:
 		return nil
 	}
 	return c.PeekPayload()
 }
 
-func write(s *session.Session, o *options) (*session.Written, error) {
+func write(p *project.Project, o *options) (*publish.Written, error) {
 	switch {
 	case o.ifCurated:
-		return s.SafetyNet()
+		return hook.End(p)
 	case o.draft:
-		return s.PublishDraft(o.Write)
+		return publish.Draft(p, o.Request)
 	case o.notes != "":
 		raw, err := readNotes(o.notes)
 		if err != nil {
 			return nil, err
 		}
-		written, err := s.PublishNotes(raw, o.Write)
+		written, err := publish.Notes(p, raw, o.Request)
 		if err != nil && o.notes == "-" {
-			err = s.Rescue(raw, err)
+			err = publish.Rescue(p, raw, err)
 		}
 		return written, err
 	case o.Close != nil:
-		return s.CloseItems(o.Close)
+		return publish.Close(p, o.Close)
 	case o.receipt != "":
-		return s.Receipt(o.receipt)
+		return publish.Receipt(p, o.receipt)
 	case o.restamp:
-		return s.Restamp()
+		return publish.Restamp(p)
 	case o.trust:
-		written, err := s.Trust()
+		written, err := publish.Trust(p)
 		if err == nil && !o.asJSON {
 			fmt.Printf("Sealed for this project, and binding from now on:\n%s\n", strings.Join(append(written.RulesAdded, "(end of rules)"), "\n"))
 		}
 		return written, err
 	}
-	return s.Publish(o.Write)
+	return publish.Snapshot(p, o.Request)
 }
 
 func readNotes(source string) (string, error) {
@@ -204,33 +216,38 @@ func readNotes(source string) (string, error) {
 	return data, err
 }
 
-func check(s *session.Session, o *options) error {
-	var raw string
-	var err error
+// notesToCheck returns the Notes that were named, else the session's draft, else the current ones.
+func notesToCheck(p *project.Project, o *options) (string, error) {
 	switch {
 	case o.notes != "":
-		raw, err = readNotes(o.notes)
-	case o.draft || s.ID != "" && sys.Exists(s.Store.DraftPath(s.ID)):
-		raw, err = s.ReadDraft()
-	default:
-		raw, err = s.CurrentNotes()
+		return readNotes(o.notes)
+	case o.draft || publish.HasDraft(p):
+		return publish.ReadDraft(p)
 	}
+	current, err := p.Store.Current()
+	if !current.Curated() {
+		return "", errors.Join(err, errors.New("there are no Notes to check: add --notes or --draft"))
+	}
+	return current.Notes, nil
+}
+
+func check(p *project.Project, o *options) error {
+	raw, err := notesToCheck(p, o)
 	if err != nil {
 		return err
 	}
-	problems, err := s.Lint(raw)
+	notes, err := carry.ParseNotes(raw)
 	if err != nil {
 		return err
 	}
-	if o.asJSON {
-		err = cli.PrintJSON(struct {
-			Problems []string `json:"problems"`
-		}{append([]string{}, problems...)})
-	} else if len(problems) > 0 {
-		_, err = fmt.Fprintln(os.Stdout, strings.Join(problems, "\n"))
+	var result struct {
+		Problems []string `json:"problems"`
 	}
-	if len(problems) > 0 {
-		return errors.New("a reader with no context could not start from these Notes; nothing was saved")
+	result.Problems = append([]string{}, drift.Lint(p.Store.Root, notes)...)
+	if len(result.Problems) == 0 {
+		return cli.Print(o.asJSON, result, "")
 	}
-	return err
+	return errors.Join(
+		cli.Print(o.asJSON, result, strings.Join(result.Problems, "\n")+"\n"),
+		errors.New("a reader with no context could not start from these Notes; nothing was saved"))
 }

@@ -28,7 +28,8 @@ func classify(script string) (check string, commits bool) {
 	for _, line := range commandLines(script) {
 		for _, words := range line.commands {
 			if isCheck(words) {
-				if check = line.text; len(check) > 2*labelBytes || strings.Contains(check, "\n") {
+				check = line.text
+				if len(check) > 2*labelBytes || strings.Contains(check, "\n") {
 					check = strings.Join(words, " ")
 				}
 			}
@@ -92,7 +93,8 @@ func commandLines(script string) (lines []commandLine) {
 			}
 		}
 		lines = append(lines, line)
-		if script = script[i:]; heredoc != "" {
+		script = script[i:]
+		if heredoc != "" {
 			_, script, _ = strings.Cut(script, "\n"+heredoc)
 		}
 		script = strings.TrimPrefix(script, "\n")

@@ -146,7 +146,8 @@ func (d *Digest) place(e transcript.Event) {
 
 func (d *Digest) request(e transcript.Event) {
 	if n := len(d.Requests); n > 0 && e.Replaces && d.Ending == unanswered {
-		d.Requests[n-1].Withdrawn, d.Requests[n-1].Answers = true, ""
+		d.Requests[n-1].Withdrawn = true
+		d.Requests[n-1].Answers = ""
 	}
 	if n := len(d.Requests); n > 1 {
 		d.Requests[n-1].Text = text.Clip(d.Requests[n-1].Text, requestBytes)
@@ -189,7 +190,8 @@ func isShortAnswer(request string) bool {
 func (d *Digest) reply(e transcript.Event) {
 	switch {
 	case len(e.Text) >= substantial && (!e.MidTurn || len(e.Text) >= 2*substantial) || d.Reply == "":
-		d.Reply, d.LastWords = e.Text, ""
+		d.Reply = e.Text
+		d.LastWords = ""
 	case len(d.Reply) < substantial:
 		d.Reply = e.Text
 	case e.Text != d.Reply:
@@ -215,7 +217,7 @@ func (d *Digest) result(e transcript.Event) {
 		d.CutOff = remember(d.CutOff, describe(tool))
 	case tool.Edits():
 		d.edit(tool.Path)
-	case tool.Name == "ExitPlanMode":
+	case tool.Does() == transcript.ProposePlan:
 		d.decide("approved " + describe(tool))
 		if tool.Path != "" {
 			d.Plan = tool.Path
@@ -224,7 +226,7 @@ func (d *Digest) result(e transcript.Event) {
 		for _, a := range tool.Answers {
 			d.decide(a.Question + " → " + a.Answer)
 		}
-	case tool.Name == "TodoWrite":
+	case tool.Does() == transcript.SetTodos:
 		d.Todos = nil
 		fallthrough
 	case tool.Todos != nil:
@@ -247,7 +249,7 @@ func reason(said string) string {
 
 func describe(tool *transcript.Tool) string {
 	switch {
-	case tool.Name == "ExitPlanMode":
+	case tool.Does() == transcript.ProposePlan:
 		return strings.TrimSuffix(`the plan "`+tool.Subject+`"`, ` ""`)
 	case tool.Command != "":
 		return tool.Name + " " + text.Code(tool.Command)
@@ -318,7 +320,8 @@ func slashed(p string) string {
 }
 
 func absolute(dir, file string) string {
-	dir, file = slashed(dir), slashed(file)
+	dir = slashed(dir)
+	file = slashed(file)
 	if dir == "" || path.IsAbs(file) || strings.HasPrefix(file, dir+"/") || len(file) > 1 && file[1] == ':' {
 		return path.Clean(file)
 	}

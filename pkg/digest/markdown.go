@@ -9,7 +9,11 @@ import (
 
 // Markdown writes the report under level-three headings, one fact to a line. It is phrased as
 // a report and not as dialogue, since a model takes replayed turns for its own.
+// A nil Digest writes nothing.
 func (d *Digest) Markdown() string {
+	if d == nil {
+		return ""
+	}
 	var all []string
 	section := func(heading string, lines []string) {
 		if len(lines) > 0 {
@@ -117,7 +121,8 @@ func (d *Digest) checkLines() []string {
 	if c == nil {
 		return nil
 	}
-	status, edits := "exited 0", "no edit followed"
+	status := "exited 0"
+	edits := "no edit followed"
 	if c.Failed {
 		status = "failed"
 	} else if strings.ContainsAny(c.Command, "|;") {

@@ -50,7 +50,8 @@ func Reduce(e transcript.Event) []transcript.Event {
 }
 
 func bare(e transcript.Event) transcript.Event {
-	e.Record, e.Offset = "", 0
+	e.Record = ""
+	e.Offset = 0
 	return e
 }
 
@@ -70,18 +71,19 @@ func isSaving(tool *transcript.Tool) bool {
 
 func reduceResult(e transcript.Event) []transcript.Event {
 	tool := e.Tool
-	kept := transcript.Tool{Name: text.Head(text.Line(tool.Name), 80), Outcome: tool.Outcome}
+	kept := transcript.Tool{Name: text.Head(text.Line(tool.Name), 80), Action: tool.Action, Outcome: tool.Outcome}
 	said := ""
 	switch stopped := tool.Outcome == transcript.Denied || tool.Outcome == transcript.Unknown; {
 	case isSaving(tool), stopped && e.Subagent:
 		return nil
 	case stopped:
-		kept.Command, kept.Subject = short(tool.Command, labelBytes), short(tool.Subject, labelBytes)
+		kept.Command = short(tool.Command, labelBytes)
+		kept.Subject = short(tool.Subject, labelBytes)
 		kept.Path = text.Head(redact.Text(slashed(tool.Path)), 4096)
 		if tool.Outcome == transcript.Denied {
 			said = short(e.Text, requestBytes)
 		}
-	case tool.Name == "Bash" || tool.Name == "PowerShell":
+	case tool.Does() == transcript.RunShell:
 		return reduceCommand(e)
 	case tool.Outcome == transcript.Failed:
 		return nil
@@ -89,20 +91,22 @@ func reduceResult(e transcript.Event) []transcript.Event {
 		kept.Path = text.Head(redact.Text(absolute(e.Dir, tool.Path)), 4096)
 	case e.Subagent:
 		return nil
-	case tool.Name == "ExitPlanMode":
-		kept.Path, kept.Subject = short(tool.Path, 2*labelBytes), short(tool.Subject, labelBytes)
+	case tool.Does() == transcript.ProposePlan:
+		kept.Path = short(tool.Path, 2*labelBytes)
+		kept.Subject = short(tool.Subject, labelBytes)
 	case len(tool.Answers) > 0:
 		for _, a := range tool.Answers {
 			kept.Answers = append(kept.Answers, transcript.Answer{Question: short(a.Question, labelBytes), Answer: short(a.Answer, requestBytes)})
 		}
-	case tool.Name == "TodoWrite" || tool.Name == "TaskCreate" || tool.Name == "TaskUpdate":
+	case tool.Does() == transcript.SetTodos, tool.Does() == transcript.ChangeTodo:
 		for _, todo := range tool.Todos {
 			kept.Todos = append(kept.Todos, transcript.Todo{ID: short(todo.ID, 40), Text: short(todo.Text, labelBytes), Status: short(todo.Status, 40)})
 		}
 	default:
 		return nil
 	}
-	e.Text, e.Tool = said, &kept
+	e.Text = said
+	e.Tool = &kept
 	return []transcript.Event{bare(e)}
 }
 
@@ -114,8 +118,10 @@ func reduceCommand(e transcript.Event) (events []transcript.Event) {
 	}
 	add := func(output string, kept transcript.Tool) {
 		fact := bare(e)
-		kept.Name = "Bash"
-		fact.Text, fact.Tool = output, &kept
+		kept.Name = tool.Name
+		kept.Action = tool.Action
+		fact.Text = output
+		fact.Tool = &kept
 		events = append(events, fact)
 	}
 	check, commits := classify(tool.Command)

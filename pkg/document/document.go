@@ -88,7 +88,8 @@ func Parse(raw string) (*Document, error) {
 	body := d.readHeader(lines)
 	if !d.readSections(body) {
 		begun := len(body) > 0 || strings.Contains(raw, envelope.Meta)
-		if d.Name != "" && d.Root != "" && begun && !strings.Contains(raw, envelope.Trailer) {
+		hasHeader := d.Name != "" && d.Root != ""
+		if hasHeader && begun && !strings.Contains(raw, envelope.Trailer) {
 			return nil, ErrCorrupt
 		}
 		d = &Document{Notes: join(lines), Time: d.Time}
@@ -96,25 +97,33 @@ func Parse(raw string) (*Document, error) {
 	if d.Meta.ID == "" {
 		d.Meta.ID = text.Hash(d.Time.String() + d.Snapshot + d.Notes + d.Rules)[:8]
 		d.Meta.Thread = "bash"
-		d.Meta.Head, d.Meta.Branch = codeAfter(d.Snapshot, "**HEAD:** "), codeAfter(d.Snapshot, "**Branch:** ")
+		d.Meta.Head = codeAfter(d.Snapshot, "**HEAD:** ")
+		d.Meta.Branch = codeAfter(d.Snapshot, "**Branch:** ")
 	}
 	return d, nil
 }
 
 func corrupt(raw string, lines []string) bool {
-	heading, prefix, trailer := false, false, false
+	heading := false
+	prefix := false
+	trailer := false
 	for _, line := range lines {
 		heading = heading || strings.HasPrefix(line, "#")
 		prefix = prefix || strings.HasPrefix(line, envelope.Trailer)
 		trailer = trailer || envelope.Sum(line, envelope.Trailer) != ""
 	}
-	return !heading || prefix && !trailer || strings.Contains(raw, "\x00")
+	cutInTrailer := prefix && !trailer
+	return !heading || cutInTrailer || strings.Contains(raw, "\x00")
+}
+
+func endsHeader(line string) bool {
+	return line == "---" || line == envelope.Begin || strings.HasPrefix(line, "## ")
 }
 
 // readHeader takes each marker from its own position only, above the first rule or section.
 func (d *Document) readHeader(lines []string) (body []string) {
 	var written int64
-	for len(lines) > 0 && lines[0] != "---" && lines[0] != envelope.Begin && !strings.HasPrefix(lines[0], "## ") {
+	for len(lines) > 0 && !endsHeader(lines[0]) {
 		line := strings.TrimSuffix(lines[0], " -->")
 		lines = lines[1:]
 		if name, ok := strings.CutSuffix(line, titleSuffix); ok {
@@ -125,7 +134,8 @@ func (d *Document) readHeader(lines []string) (body []string) {
 			d.Root, d.InGit = strings.CutSuffix(strings.TrimSuffix(root, " in_git=0"), " in_git=1")
 		} else if writer, ok := strings.CutPrefix(line, envelope.Writer+"sid="); ok {
 			id, seconds, _ := strings.Cut(writer, " t=")
-			if written, _ = strconv.ParseInt(seconds, 10, 64); text.Only(id, "_-") { // zero if unreadable
+			written, _ = strconv.ParseInt(seconds, 10, 64)
+			if text.Only(id, "_-") { // zero if unreadable
 				d.Session = id
 			}
 		} else if meta, ok := strings.CutPrefix(line, envelope.Meta); ok {
@@ -148,34 +158,43 @@ func (d *Document) readHeader(lines []string) (body []string) {
 func (d *Document) readSections(lines []string) bool {
 	var pin, snapshot, observed, rules []string
 	var into *[]string
-	inRegion, balanced := false, markersBalance(lines)
+	inRegion := false
+	balanced := markersBalance(lines)
 	for i, line := range lines {
 		// A region holds its heading's text and nothing else, whatever that text looks like.
 		opensRegion := i > 0 && lines[i-1] == envelope.Begin
 		switch {
 		case line == envelope.Begin:
-			inRegion, into = balanced, nil
+			inRegion = balanced
+			into = nil
 		case line == envelope.End:
-			inRegion, into = false, nil
+			inRegion = false
+			into = nil
 		case inRegion && !opensRegion:
 			if into != nil {
 				*into = append(*into, line)
 			}
 		case line == envelope.PinHeading && pin == nil && snapshot == nil:
-			into, d.PinMarked = &pin, inRegion
+			into = &pin
+			d.PinMarked = inRegion
 		case line == envelope.RulesHeading:
-			into, rules, d.RulesMarked = &rules, nil, inRegion
+			into = &rules
+			rules = nil
+			d.RulesMarked = inRegion
 		case line == envelope.VerifyHeading:
 			into = nil
 		case line == envelope.ObservedHeading:
 			into = &observed
 		case line == envelope.NotesHeading:
 			d.readPin(pin)
-			d.Snapshot, d.Observed, d.Rules = join(snapshot), join(observed), join(withoutComments(rules))
+			d.Snapshot = join(snapshot)
+			d.Observed = join(observed)
+			d.Rules = join(withoutComments(rules))
 			d.readNotes(lines[i+1:])
 			return true
 		case strings.HasPrefix(line, envelope.RepoHeading), into == nil && strings.HasPrefix(line, "## "):
-			into, snapshot = &snapshot, append(snapshot, line)
+			into = &snapshot
+			snapshot = append(snapshot, line)
 		case into != nil:
 			*into = append(*into, line)
 		}
@@ -199,7 +218,8 @@ func markersBalance(lines []string) bool {
 func (d *Document) readPin(lines []string) {
 	d.Pin = join(withoutComments(lines))
 	if note, body, _ := strings.Cut(d.Pin, "\n\n"); strings.HasPrefix(note, "_") && strings.HasSuffix(note, "_") {
-		d.PinSource, d.Pin = codeAfter(note, " "), body
+		d.PinSource = codeAfter(note, " ")
+		d.Pin = body
 	}
 }
 

@@ -34,24 +34,34 @@ func ParseItems(body string) (items []Item, prose string) {
 	var entries [][]string
 	var other []string
 	var fence text.Fence
-	open, blank, depth := false, false, 0
+	open := false
+	blank := false
+	depth := 0
 	for line := range strings.SplitSeq(body, "\n") {
 		indent, marker, rest := splitBullet(line)
-		switch fenced, last := fence.Feed(line), len(entries)-1; {
-		case fenced:
-			other, open = append(other, line), false
-		case marker != "" && open && len(indent) > depth+1, marker != "" && open && strings.Contains(indent, "\t") && depth == 0:
+		last := len(entries) - 1
+		deeper := len(indent) > depth+1 || (depth == 0 && strings.Contains(indent, "\t"))
+		indented := text.HasAnyPrefix(line, " ", "\t")
+		runsOn := !blank && !text.HasAnyPrefix(line, "«", "<", "#", "---")
+		switch {
+		case fence.Feed(line):
+			other = append(other, line)
+			open = false
+		case marker != "" && open && deeper:
 			entries[last] = append(entries[last], "· "+rest)
 		case marker != "":
-			entries, open, depth = append(entries, []string{rest}), true, len(indent)
+			entries = append(entries, []string{rest})
+			open = true
+			depth = len(indent)
 		case strings.TrimSpace(line) == "":
 			if !open {
 				other = append(other, "")
 			}
-		case open && (!blank && !text.HasAnyPrefix(line, "«", "<", "#", "---") || text.HasAnyPrefix(line, " ", "\t")):
+		case open && (runsOn || indented):
 			entries[last] = append(entries[last], line)
 		default:
-			other, open = append(other, line), false
+			other = append(other, line)
+			open = false
 		}
 		blank = strings.TrimSpace(line) == ""
 	}
@@ -66,14 +76,17 @@ func ParseItems(body string) (items []Item, prose string) {
 func parseItem(s string) (it Item) {
 	s = strings.TrimSpace(s)
 	if text.HasAnyPrefix(s, "[ ] ", "[x] ", "[X] ") {
-		s, it.Done = s[4:], s[1] != ' '
+		it.Done = s[1] != ' '
+		s = s[4:]
 	}
-	if id, rest, ok := strings.Cut(s, "] "); ok && len(id) >= 4 && len(id) <= 9 && id[0] == '[' && text.IsHex(id[1:]) {
-		it.ID, s = id[1:], rest
+	if id, rest, ok := strings.Cut(s, "] "); ok && strings.HasPrefix(id, "[") && isID(id[1:]) {
+		it.ID = id[1:]
+		s = rest
 	}
 	if i := len(s) - len(" (2006-01-02)"); i > 0 && strings.HasPrefix(s[i:], " (") && strings.HasSuffix(s, ")") {
 		if _, err := time.Parse(time.DateOnly, s[i+2:len(s)-1]); err == nil {
-			it.Date, s = s[i+2:len(s)-1], s[:i]
+			it.Date = s[i+2 : len(s)-1]
+			s = s[:i]
 		}
 	}
 	if name := strings.ToLower(strings.Trim(s, "_*(). ")); name != "none" && name != "n/a" && name != "nothing" {
@@ -81,6 +94,8 @@ func parseItem(s string) (it Item) {
 	}
 	return it
 }
+
+func isID(s string) bool { return len(s) >= 3 && len(s) <= 8 && text.IsHex(s) }
 
 // FormatItems writes a Markdown list.
 func FormatItems(items []Item) string {
@@ -123,8 +138,11 @@ func (n *Notes) Files() (files []File) {
 	for _, item := range n.Items(FilesTouched) {
 		name, rest, ok := codeSpan(item.Text)
 		if first, after, _ := strings.Cut(item.Text, " "); !strings.Contains(first, "`") {
-			if first = strings.Trim(first, "*:,"); strings.ContainsAny(strings.TrimRight(first, "."), "./") {
-				name, rest, ok = first, after, true
+			first = strings.Trim(first, "*:,")
+			if strings.ContainsAny(strings.TrimRight(first, "."), "./") {
+				name = first
+				rest = after
+				ok = true
 			}
 		}
 		if !ok || name == "" {
@@ -134,7 +152,8 @@ func (n *Notes) Files() (files []File) {
 		for {
 			before, _, _ := strings.Cut(rest, "`")
 			var anchor string
-			if anchor, rest, ok = codeSpan(rest); !ok {
+			anchor, rest, ok = codeSpan(rest)
+			if !ok {
 				break
 			}
 			if strings.HasSuffix(strings.ToLower(strings.TrimRight(before, " :*s")), "anchor") {
@@ -165,7 +184,8 @@ func (n *Notes) Predicates() (predicates []Predicate) {
 		if !ok {
 			continue
 		}
-		if expect = strings.TrimSpace(expect); strings.HasPrefix(expect, "`") {
+		expect = strings.TrimSpace(expect)
+		if strings.HasPrefix(expect, "`") {
 			expect, _, _ = codeSpan(expect)
 		}
 		predicates = append(predicates, Predicate{command, expect, strings.Contains(strings.ToLower(item.Text), "[dod]")})
@@ -181,7 +201,8 @@ func codeSpan(s string) (code, rest string, ok bool) {
 	}
 	inner := strings.TrimLeft(s[start:], "`")
 	ticks := s[start : len(s)-len(inner)]
-	if code, rest, ok = strings.Cut(inner, ticks); len(ticks) > 1 {
+	code, rest, ok = strings.Cut(inner, ticks)
+	if len(ticks) > 1 {
 		code = strings.TrimSpace(code)
 	}
 	return code, rest, ok

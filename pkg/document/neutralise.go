@@ -22,10 +22,12 @@ func Neutralise(s string) string {
 	if !strings.Contains(s, "#") {
 		return s
 	}
-	lines, changed := strings.Split(s, "\n"), false
+	lines := strings.Split(s, "\n")
+	changed := false
 	for i, line := range lines {
 		if title, ok := strings.CutPrefix(strings.TrimLeft(line, " \t"), "#"); ok && isOurHeading(title) {
-			lines[i], changed = "«"+strings.Trim(title, "# \t")+"»", true
+			lines[i] = "«" + strings.Trim(title, "# \t") + "»"
+			changed = true
 		}
 	}
 	if !changed {
@@ -54,7 +56,8 @@ func disarmAngles(s string) string {
 		}
 		closing := ">"
 		if comment, ok := strings.CutPrefix(after, "!--"); ok && strings.HasPrefix(strings.TrimLeft(comment, " \t"), "HANDOFF_") {
-			after, closing = strings.TrimLeft(comment, " \t"), "-->"
+			after = strings.TrimLeft(comment, " \t")
+			closing = "-->"
 		} else if !isClientTag(after) {
 			b.WriteByte('<')
 			s = after

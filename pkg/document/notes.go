@@ -48,10 +48,13 @@ func ParseNotes(s string) *Notes {
 	var body []string
 	var fence text.Fence
 	start := func(next Section) {
-		if current.Body = strings.Trim(strings.Join(body, "\n"), "\n"); current.Body != "" || current.Topic == Prose && current.Title != "" {
+		current.Body = strings.Trim(strings.Join(body, "\n"), "\n")
+		ownHeading := current.Topic == Prose && current.Title != ""
+		if current.Body != "" || ownHeading {
 			n.Sections = append(n.Sections, current)
 		}
-		current, body = next, nil
+		current = next
+		body = nil
 	}
 	for i := 0; i < len(lines); i++ {
 		line := lines[i]
@@ -68,10 +71,13 @@ func ParseNotes(s string) *Notes {
 		if current.Topic != NextStep && isActionLine(line) {
 			start(Section{Topic: NextStep, Level: 3, Title: string(NextStep)})
 		}
-		if indent, marker, rest := splitBullet(line); marker != "" && current.Topic != Prose && (current.Topic != NextStep || !unicode.IsDigit(rune(marker[0]))) {
+		indent, marker, rest := splitBullet(line)
+		numberedStep := current.Topic == NextStep && strings.ContainsAny(marker, "0123456789")
+		if marker != "" && current.Topic != Prose && !numberedStep {
 			line = indent + "- " + rest
 		}
-		if line != "" || len(body) > 0 && body[len(body)-1] != "" {
+		afterText := len(body) > 0 && body[len(body)-1] != ""
+		if line != "" || afterText {
 			body = append(body, line)
 		}
 	}
@@ -119,7 +125,7 @@ func (n *Notes) Field(name string) string {
 
 func unquote(lines []string) string {
 	s := text.Line(strings.Join(lines, " "))
-	if len(s) > 1 && s[0] == s[len(s)-1] && (s[0] == '"' || s[0] == '\'') {
+	if len(s) > 1 && s[0] == s[len(s)-1] && text.HasAnyPrefix(s, `"`, "'") {
 		return s[1 : len(s)-1]
 	}
 	return s
@@ -201,7 +207,8 @@ func splitBullet(line string) (indent, marker, rest string) {
 	}
 	marker = rest[:end]
 	number := strings.TrimLeft(marker, "0123456789")
-	if text.InList("- * + • – ‣", marker) || number != marker && len(marker) <= 4 && (number == "." || number == ")") {
+	numbered := number != marker && len(marker) <= 4 && text.InList(". )", number)
+	if numbered || text.InList("- * + • – ‣", marker) {
 		return indent, marker, strings.TrimSpace(rest[end:])
 	}
 	return "", "", line

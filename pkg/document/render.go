@@ -22,9 +22,11 @@ func (d *Document) render(markers bool) string {
 	var b strings.Builder
 	b.Grow(len(d.Pin) + len(d.Snapshot) + len(d.Observed) + len(d.Rules) + len(d.Notes) + 2<<10)
 	region := func(marked bool, heading, body string) {
-		before, after := heading+"\n\n", "\n\n"
+		before := heading + "\n\n"
+		after := "\n\n"
 		if marked && markers {
-			before, after = envelope.Begin+"\n"+before, "\n"+envelope.End+after
+			before = envelope.Begin + "\n" + before
+			after = "\n" + envelope.End + after
 		}
 		b.WriteString(before)
 		b.WriteString(body)
@@ -74,7 +76,8 @@ func (d *Document) renderHeader(b *strings.Builder) {
 		b.WriteString(envelope.WriterLine(d.Session, d.Time) + "\n")
 	}
 	meta := d.Meta
-	meta.Version, meta.Nanos = 1, d.Time.UnixNano()
+	meta.Version = 1
+	meta.Nanos = d.Time.UnixNano()
 	// Strings and numbers cannot fail to encode, and the encoder escapes < and >.
 	encoded, _ := json.Marshal(meta)
 	b.WriteString(envelope.Meta + Neutralise(string(encoded)) + " -->\n\n")

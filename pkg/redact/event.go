@@ -22,16 +22,19 @@ func Event(e transcript.Event) transcript.Event {
 	e.Tool = &tool
 	switch tool.Secret = namesSecretFile(tool); {
 	case !tool.Secret:
-		if e.Kind == transcript.Result && tool.Name != "Read" {
+		if e.Kind == transcript.Result && tool.Does() != transcript.ReadFile {
 			e.Text = searchHits(e.Text)
 		}
 	case e.Kind == transcript.Result && tool.Outcome != transcript.Denied:
 		e.Text = withheld
-	case e.Kind == transcript.Call && tool.Name != "Read":
+	case e.Kind == transcript.Call && tool.Does() != transcript.ReadFile:
 		tool.Input = withheld
 	}
-	tool.Input, tool.Command, tool.Subject = Text(tool.Input), Text(tool.Command), Text(tool.Subject)
-	tool.Todos, tool.Answers = slices.Clone(tool.Todos), slices.Clone(tool.Answers)
+	tool.Input = Text(tool.Input)
+	tool.Command = Text(tool.Command)
+	tool.Subject = Text(tool.Subject)
+	tool.Todos = slices.Clone(tool.Todos)
+	tool.Answers = slices.Clone(tool.Answers)
 	for i, todo := range tool.Todos {
 		tool.Todos[i].Text = Text(todo.Text)
 	}
@@ -60,7 +63,8 @@ func secretFile(name string) bool {
 		return false
 	}
 	name = "/" + strings.ToLower(strings.ReplaceAll(name, `\`, "/"))
-	base, ext := strings.TrimRight(path.Base(name), "*"), path.Ext(name)
+	base := strings.TrimRight(path.Base(name), "*")
+	ext := path.Ext(name)
 	switch ext {
 	case ".example", ".sample", ".template", ".pub":
 		return false

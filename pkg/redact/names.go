@@ -70,7 +70,8 @@ func value(s string, i int) (v span, quoted bool) {
 	v = span{i, i + len(rest)}
 	for _, quote := range [...]string{`"`, `'`, `\"`} {
 		if body, ok := strings.CutPrefix(rest, quote); ok {
-			v.start, quoted = i+len(quote), true
+			v.start = i + len(quote)
+			quoted = true
 			line, _, _ := strings.Cut(body, "\n")
 			line, _, _ = strings.Cut(line, quote)
 			v.end = v.start + len(line)

@@ -39,14 +39,16 @@ func Text(s string) string {
 		case c == '=' || c == ':':
 			secret = assignment(s, i)
 		case c == '-' && next < len(s) && s[next] == '-':
-			if secret = privateKey(s, i); secret.end == 0 {
+			secret = privateKey(s, i)
+			if secret.end == 0 {
 				secret = option(s, i)
 			}
 		}
 		if secret.end > secret.start && secret.start >= kept {
 			b.WriteString(s[kept:secret.start])
 			b.WriteString(mask)
-			kept, next = secret.end, secret.end
+			kept = secret.end
+			next = secret.end
 		}
 		i = next
 	}

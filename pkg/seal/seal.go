@@ -53,13 +53,15 @@ func Verify(key []byte, doc string) error {
 func skeleton(doc string) string {
 	var b strings.Builder
 	b.Grow(len(doc))
-	inRules, afterBegin := false, false
+	inRules := false
+	afterBegin := false
 	for _, line := range envelope.Lines(doc) {
 		switch {
 		case afterBegin:
 			afterBegin = false
 			b.WriteString(line + "\n")
-			if inRules = line == envelope.RulesHeading; inRules {
+			inRules = line == envelope.RulesHeading
+			if inRules {
 				b.WriteString("<<SKEL-RULES-BODY>>\n")
 			}
 		case envelope.IsTrailer(line):
@@ -67,7 +69,8 @@ func skeleton(doc string) string {
 			return b.String() + line + "\n<<SKEL-NOTES-BODY>>\n"
 		case inRules && line != envelope.End:
 		default:
-			inRules, afterBegin = false, line == envelope.Begin
+			inRules = false
+			afterBegin = line == envelope.Begin
 			b.WriteString(line + "\n")
 		}
 	}
@@ -86,16 +89,19 @@ func Restamp(key []byte, doc, session string, now time.Time) (string, error) {
 	}
 	var b strings.Builder
 	lines := envelope.Lines(doc)
-	inHeader, inRegion, inNotes := true, false, false
+	inHeader := true
+	inRegion := false
+	inNotes := false
 	for i, line := range lines {
 		inHeader = inHeader && line != "---"
 		inNotes = inNotes || line == envelope.NotesHeading
+		mayOpen := !inRegion && !inNotes && i+1 < len(lines)
 		switch {
 		case envelope.IsTrailer(line):
 			continue
 		case inHeader && text.Only(session, "_-") && strings.HasPrefix(line, envelope.Writer):
 			line = envelope.WriterLine(session, now)
-		case line == envelope.Begin && !inRegion && !inNotes && i+1 < len(lines) && opensRegion(lines[i+1]):
+		case line == envelope.Begin && mayOpen && opensRegion(lines[i+1]):
 			inRegion = true
 		case line == envelope.End && inRegion && !inNotes:
 			inRegion = false

@@ -67,7 +67,8 @@ func Printable(s string) string {
 	var b strings.Builder
 	kept := 0
 	for i := 0; i < len(s); {
-		if c := s[i]; c >= ' ' && c < 0x7f || c == '\n' || c == '\t' {
+		visible := s[i] >= ' ' && s[i] < 0x7f
+		if visible || s[i] == '\n' || s[i] == '\t' {
 			i++
 			continue
 		}
@@ -115,7 +116,8 @@ func Path(p string) string {
 
 // Code puts s in a Markdown code span that it can neither close nor break.
 func Code(s string) string {
-	if s = strings.ReplaceAll(Printable(s), "\n", " "); !strings.Contains(s, "`") {
+	s = strings.ReplaceAll(Printable(s), "\n", " ")
+	if !strings.Contains(s, "`") {
 		return "`" + s + "`"
 	}
 	ticks := strings.Repeat("`", longestTicks(s)+1)
@@ -182,7 +184,9 @@ func Only(s, extra string) bool {
 
 // IsAlnum reports whether c is an ASCII letter or digit.
 func IsAlnum(c byte) bool {
-	return c|0x20 >= 'a' && c|0x20 <= 'z' || c >= '0' && c <= '9'
+	letter := c|0x20 >= 'a' && c|0x20 <= 'z'
+	digit := c >= '0' && c <= '9'
+	return letter || digit
 }
 
 // IsHex reports whether s is not empty and holds only lowercase hex digits.
@@ -208,8 +212,12 @@ func InList(list, word string) bool {
 		if i < 0 {
 			break
 		}
-		start, end := from+i, from+i+len(word)
-		if from = start + 1; (start == 0 || list[start-1] <= ' ') && (end == len(list) || list[end] <= ' ') {
+		start := from + i
+		end := from + i + len(word)
+		from = start + 1
+		startsWord := start == 0 || list[start-1] <= ' '
+		endsWord := end == len(list) || list[end] <= ' '
+		if startsWord && endsWord {
 			return !strings.ContainsAny(word, " \t\n")
 		}
 	}

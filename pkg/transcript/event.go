@@ -64,7 +64,8 @@ type Event struct {
 type Tool struct {
 	ID      string   `json:"id,omitempty"`
 	Name    string   `json:"name,omitempty"`
-	Input   string   `json:"input,omitempty"` // the start of the arguments as JSON; only in a Call
+	Action  Action   `json:"action,omitempty"` // use Does to read it
+	Input   string   `json:"input,omitempty"`  // the start of the arguments as JSON; only in a Call
 	Path    string   `json:"path,omitempty"`
 	Command string   `json:"command,omitempty"`
 	Subject string   `json:"subject,omitempty"` // a plan's title, or a subagent's task
@@ -77,14 +78,46 @@ type Tool struct {
 	Secret bool `json:"secret,omitempty"`
 }
 
-// Edits reports whether the tool changes the file at Path.
-func (t *Tool) Edits() bool {
-	switch t.Name {
-	case "Write", "Edit", "MultiEdit", "NotebookEdit":
-		return t.Path != ""
+// Action says what a tool does, whatever its agent calls it. Later versions may add actions.
+type Action string
+
+// The actions that mean something to a reader. Any other tool has none.
+const (
+	RunShell    Action = "shell" // Command
+	EditFile    Action = "edit"  // Path
+	ReadFile    Action = "read"  // Path
+	ProposePlan Action = "plan"  // Subject, and perhaps Path
+	SetTodos    Action = "todos" // Todos is the whole list
+	ChangeTodo  Action = "todo"  // Todos holds one new or changed item
+	AskUser     Action = "ask"   // Answers
+)
+
+// Does returns the tool's Action. Where that is empty, it follows from Claude Code's name for the tool.
+func (t *Tool) Does() Action {
+	if t.Action != "" {
+		return t.Action
 	}
-	return false
+	switch t.Name {
+	case "Bash", "PowerShell":
+		return RunShell
+	case "Write", "Edit", "MultiEdit", "NotebookEdit":
+		return EditFile
+	case "Read":
+		return ReadFile
+	case "ExitPlanMode":
+		return ProposePlan
+	case "TodoWrite":
+		return SetTodos
+	case "TaskCreate", "TaskUpdate":
+		return ChangeTodo
+	case "AskUserQuestion":
+		return AskUser
+	}
+	return ""
 }
+
+// Edits reports whether the tool changes the file at Path.
+func (t *Tool) Edits() bool { return t.Does() == EditFile && t.Path != "" }
 
 // Todo is an item of the model's to-do list, or the changed fields of one.
 type Todo struct {
@@ -132,6 +165,7 @@ func (c Cursor) Unfinished() []Event {
 func cutOff(call Event) Event {
 	tool := *call.Tool
 	tool.Outcome = Unknown
-	call.Kind, call.Tool = Result, &tool
+	call.Kind = Result
+	call.Tool = &tool
 	return call
 }

@@ -18,7 +18,8 @@ type message struct {
 
 func (m *message) enter(key, data []byte) (n int) {
 	if string(key) == "content" && bytes.HasPrefix(data, []byte("[")) {
-		n, m.hasContent = m.content.read(data), true
+		n = m.content.read(data)
+		m.hasContent = true
 	}
 	return n
 }
@@ -27,7 +28,8 @@ func (m *message) set(key, value []byte, kind jsonparser.ValueType) {
 	switch string(key) {
 	case "content":
 		if kind == jsonparser.String {
-			m.content, m.hasContent = blocks{list: []block{{kind: []byte("text"), text: value}}}, true
+			m.content = blocks{list: []block{{kind: []byte("text"), text: value}}}
+			m.hasContent = true
 		}
 	case "model":
 		m.model = value
@@ -65,7 +67,8 @@ func (bs *blocks) read(array []byte) int {
 func (bs *blocks) enter(_, data []byte) (n int) {
 	if last := len(bs.list); last < maxBlocks && bytes.HasPrefix(data, []byte("{")) {
 		bs.list = append(bs.list, block{})
-		if n, _ = split(data, &bs.list[last]); n == 0 { // set then counts it
+		n, _ = split(data, &bs.list[last])
+		if n == 0 { // set then counts it
 			bs.list = bs.list[:last]
 		}
 	}
@@ -98,7 +101,8 @@ func (b *block) set(key, value []byte, kind jsonparser.ValueType) {
 	case "input":
 		b.input = value
 	case "content":
-		b.content, b.contentKind = value, kind
+		b.content = value
+		b.contentKind = kind
 	case "is_error":
 		b.isError = isTrue(value)
 	}
@@ -124,7 +128,8 @@ func contentText(content []byte, kind jsonparser.ValueType) string {
 
 func (p *parser) user(r *record) error {
 	var parts []string
-	interrupted, image := false, false
+	interrupted := false
+	image := false
 	for i := range r.parsed.content.list {
 		switch b := &r.parsed.content.list[i]; string(b.kind) {
 		case "tool_result":
@@ -141,7 +146,8 @@ func (p *parser) user(r *record) error {
 			case strings.HasPrefix(body, interruptNotice):
 				interrupted = true
 			default:
-				if body = typed(body); body != "" {
+				body = typed(body)
+				if body != "" {
 					parts = append(parts, body)
 				}
 			}
@@ -182,7 +188,8 @@ func (p *parser) assistant(r *record) error {
 	}
 	if tokens := contextTokens(m.usage); tokens > 0 && !synthetic {
 		e := p.event(Usage, "")
-		e.Tokens, e.Model = tokens, text.Head(string(m.model), 200)
+		e.Tokens = tokens
+		e.Model = text.Head(string(m.model), 200)
 		p.emit(e)
 	}
 	return m.damage()

@@ -60,7 +60,8 @@ func (l *lineReader) next() (line []byte, size int64, err error) {
 			return rest, size + int64(len(rest)), err
 		}
 		if len(rest) >= maxLine {
-			size, rest = size+int64(len(rest)), nil
+			size = size + int64(len(rest))
+			rest = nil
 		}
 		searched = len(rest)
 		l.makeRoom(rest)

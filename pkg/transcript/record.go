@@ -34,7 +34,8 @@ func (r *record) scan(data []byte) (rest []byte, err error) {
 
 func (r *record) enter(key, data []byte) (n int) {
 	if string(key) == "message" && bytes.HasPrefix(data, []byte("{")) {
-		if n, _ = split(data, &r.parsed); n == 0 { // it is then passed over, and lacks its content
+		n, _ = split(data, &r.parsed)
+		if n == 0 { // it is then passed over, and lacks its content
 			r.parsed = message{}
 		}
 		r.message = data[:n]
@@ -132,7 +133,8 @@ func (p *parser) emit(e Event) {
 
 func (p *parser) event(kind Kind, body string) Event {
 	e := p.base
-	e.Kind, e.Text = kind, body
+	e.Kind = kind
+	e.Text = body
 	return e
 }
 
@@ -144,7 +146,8 @@ func (p *parser) line(line []byte) {
 		rest, err := r.scan(line)
 		if err != nil {
 			p.cursor.Damaged++
-			if line = recordAfterDamage(line); line == nil {
+			line = recordAfterDamage(line)
+			if line == nil {
 				return
 			}
 			continue
@@ -196,7 +199,9 @@ func (p *parser) record(r *record, raw []byte) error {
 func (p *parser) begin(r *record, raw []byte) {
 	b := &p.base
 	p.parent = r.parent
-	b.Offset, b.Subagent, b.Record = p.cursor.Offset, r.sidechain, string(r.uuid)
+	b.Offset = p.cursor.Offset
+	b.Subagent = r.sidechain
+	b.Record = string(r.uuid)
 	if b.Record == "" {
 		b.Record = text.Hash(string(raw[max(0, len(raw)-4096):]))
 	}
@@ -218,7 +223,8 @@ func (p *parser) attachment(r *record, raw []byte) {
 	case "queued_command":
 		p.begin(r, raw)
 		prompt, kind, _, err := jsonparser.Get(r.attachment, "prompt")
-		mode, origin := field(r.attachment, "commandMode"), field(r.attachment, "origin", "kind")
+		mode := field(r.attachment, "commandMode")
+		origin := field(r.attachment, "origin", "kind")
 		if err == nil && (mode == "" || mode == "prompt") && byHuman(origin) && !r.meta {
 			p.request(typed(contentText(prompt, kind)), true)
 		}
@@ -248,7 +254,9 @@ func (p *parser) progress(r *record) error {
 	if kind := string(inner.kind); kind != "user" && kind != "assistant" {
 		return nil
 	}
-	inner.sidechain, inner.session, inner.cwd = true, r.session, r.cwd
+	inner.sidechain = true
+	inner.session = r.session
+	inner.cwd = r.cwd
 	return p.record(&inner, nested)
 }
 
@@ -266,7 +274,8 @@ func field(object []byte, keys ...string) string {
 func decode(raw []byte) string {
 	const half = 128 << 10
 	if len(raw) > 2*half {
-		head, tail := raw[:half], raw[len(raw)-half:]
+		head := raw[:half]
+		tail := raw[len(raw)-half:]
 		if i := bytes.LastIndexByte(head, ' '); i > half/2 {
 			head = head[:i]
 		} else if i := bytes.LastIndexByte(head, '\\'); i > half-12 {

@@ -108,9 +108,11 @@ func (p *parser) request(body string, midTurn bool) {
 		}
 	}
 	e := p.event(Request, body)
-	if e.MidTurn = midTurn; !midTurn && !e.Subagent {
+	e.MidTurn = midTurn
+	if !midTurn && !e.Subagent {
 		parent := string(p.parent[:min(len(p.parent), 64)])
-		e.Replaces, c.Parent = parent != "" && parent == c.Parent, parent
+		e.Replaces = parent != "" && parent == c.Parent
+		c.Parent = parent
 	}
 	p.emit(e)
 }
@@ -128,7 +130,8 @@ func (p *parser) queue(operation string, content []byte) {
 	switch operation {
 	case "enqueue":
 		e := p.event(Request, body)
-		e.MidTurn, e.Tool = true, &Tool{ID: key}
+		e.MidTurn = true
+		e.Tool = &Tool{ID: key}
 		p.wait(e)
 	case "dequeue": // a user record follows
 		p.take(queued)

@@ -23,7 +23,8 @@ func split(data []byte, into splitter) (int, error) {
 	if len(data) == 0 || data[0] != '{' && data[0] != '[' {
 		return 0, errDamaged
 	}
-	isObject, closing := data[0] == '{', data[0]+2 // in ASCII each bracket closes two further on
+	isObject := data[0] == '{'
+	closing := data[0] + 2 // in ASCII each bracket closes two further on
 	for i := skipSpace(data, 1); i < len(data); i = skipSpace(data, i+1) {
 		if data[i] == closing {
 			return i + 1, nil
@@ -31,7 +32,8 @@ func split(data []byte, into splitter) (int, error) {
 		var key, value []byte
 		var kind jsonparser.ValueType
 		if isObject {
-			if key, kind, i = piece(data, i); kind != jsonparser.String || i == len(data) || data[i] != ':' {
+			key, kind, i = piece(data, i)
+			if kind != jsonparser.String || i == len(data) || data[i] != ':' {
 				break
 			}
 			i = skipSpace(data, i+1)
@@ -57,11 +59,15 @@ func piece(data []byte, i int) (value []byte, kind jsonparser.ValueType, next in
 	switch {
 	case i == len(data):
 	case data[i] == '"':
-		if end = stringEnd(data, i); end > 0 {
-			value, kind = data[i+1:end-1], jsonparser.String
+		end = stringEnd(data, i)
+		if end > 0 {
+			value = data[i+1 : end-1]
+			kind = jsonparser.String
 		}
 	case data[i] == '{' || data[i] == '[':
-		if end, kind = blockEnd(data, i), jsonparser.Object; data[i] == '[' {
+		end = blockEnd(data, i)
+		kind = jsonparser.Object
+		if data[i] == '[' {
 			kind = jsonparser.Array
 		}
 		value = data[i:max(i, end)]

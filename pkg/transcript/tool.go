@@ -85,7 +85,8 @@ func (p *parser) result(b *block, details []byte) {
 	call, found := p.take(func(e *Event) bool { return e.Kind == Call && e.Tool.ID == result.Tool.ID })
 	if !found {
 		readDetails(result.Tool, details)
-		if p.early = append(p.early, result); len(p.early) > maxWaiting {
+		p.early = append(p.early, result)
+		if len(p.early) > maxWaiting {
 			p.releaseEarlyResults()
 		}
 		return
@@ -147,8 +148,12 @@ func readDetails(tool *Tool, details []byte) {
 
 // join completes a result with what its call asked for.
 func join(call, result Event) Event {
-	tool, outcome := *call.Tool, result.Tool
-	tool.Outcome, tool.Answers, tool.Commit, tool.Agent = outcome.Outcome, outcome.Answers, outcome.Commit, outcome.Agent
+	tool := *call.Tool
+	outcome := result.Tool
+	tool.Outcome = outcome.Outcome
+	tool.Answers = outcome.Answers
+	tool.Commit = outcome.Commit
+	tool.Agent = outcome.Agent
 	if tool.Path == "" {
 		tool.Path = outcome.Path
 	}
@@ -164,13 +169,15 @@ func join(call, result Event) Event {
 	if tool.Name == "AskUserQuestion" && tool.Answers == nil {
 		tool.Answers = quotedAnswers(result.Text)
 	}
-	result.Tool, result.Dir = &tool, call.Dir
+	result.Tool = &tool
+	result.Dir = call.Dir
 	return result
 }
 
 // quotedAnswers reads `"question"="answer", "question"="answer".` from a result that has no details.
 func quotedAnswers(s string) (answers []Answer) {
-	start, end := strings.IndexByte(s, '"'), strings.LastIndexByte(s, '"')
+	start := strings.IndexByte(s, '"')
+	end := strings.LastIndexByte(s, '"')
 	if start == end {
 		return nil
 	}
@@ -186,7 +193,8 @@ func quotedAnswers(s string) (answers []Answer) {
 func (p *parser) endTurn() {
 	p.releaseEarlyResults()
 	waiting := p.cursor.Waiting
-	p.cursor.Waiting, p.cursor.Delivered = nil, nil
+	p.cursor.Waiting = nil
+	p.cursor.Delivered = nil
 	for _, e := range waiting {
 		e.Offset = p.base.Offset
 		switch {
@@ -214,7 +222,8 @@ func (p *parser) releaseEarlyResults() {
 }
 
 func (p *parser) wait(e Event) {
-	if p.cursor.Waiting = append(p.cursor.Waiting, e); len(p.cursor.Waiting) > maxWaiting {
+	p.cursor.Waiting = append(p.cursor.Waiting, e)
+	if len(p.cursor.Waiting) > maxWaiting {
 		p.cursor.Waiting = slices.Delete(p.cursor.Waiting, 0, 1)
 	}
 }

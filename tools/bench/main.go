@@ -123,7 +123,9 @@ func gitStatus(s *session) subject {
 }
 
 func (b *bench) hooks() {
-	s, small, curated := b.started("small", 100, 100), b.started("short", 100, 1), b.started("curated", 100, 100)
+	s := b.started("small", 100, 100)
+	small := b.started("short", 100, 1)
+	curated := b.started("curated", 100, 100)
 	b.saveNotes(curated)
 	const baseline = `id=$(jq -r .session_id); git rev-parse --show-toplevel`
 	status := func() *exec.Cmd { // the figures change each time, so the cache is always written

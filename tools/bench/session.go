@@ -61,7 +61,9 @@ func (s *session) tool(w io.Writer, name, input, output, details string) {
 // turn writes about 20 KB: a prompt, thinking, a read, an edit, a test run and a reply.
 func (s *session) turn(w io.Writer) {
 	s.turns++
-	file, source, output := fmt.Sprintf("%s/src/file%d.go", s.project, s.turns%60), s.text(codeWords, 3500), s.text(proseWords, 500)
+	file := fmt.Sprintf("%s/src/file%d.go", s.project, s.turns%60)
+	source := s.text(codeWords, 3500)
+	output := s.text(proseWords, 500)
 	s.record(w, "user", `"message":{"role":"user","content":"`+s.text(proseWords, 150)+`"}`)
 	s.block(w, `{"type":"thinking","thinking":"`+s.text(proseWords, 600)+`","signature":"`+strings.Repeat("EqQB", 150)+`"}`, "tool_use")
 	s.tool(w, "Read", `{"file_path":"`+file+`"}`, source, `{"type":"text","file":{"filePath":"`+file+`","content":"`+source+`"}}`)

@@ -95,6 +95,7 @@ func (t *truth) take(r *record) {
 	} else if r.Type != "user" && r.Type != "assistant" {
 		return
 	}
+	injected := r.IsMeta || r.IsSidechain || r.IsCompactSummary
 	var typed []string
 	for _, b := range blocks {
 		switch {
@@ -102,7 +103,7 @@ func (t *truth) take(r *record) {
 			t.edits[b.ID] = cmp.Or(b.Input.File, b.Input.Notebook)
 		case b.Type == "tool_result":
 			t.succeeded[b.ToolUseID] = !b.IsError
-		case b.Type == "text" && r.Type != "assistant" && !r.IsMeta && !r.IsSidechain && !r.IsCompactSummary:
+		case b.Type == "text" && r.Type != "assistant" && !injected:
 			typed = append(typed, byUser(b.Text))
 		}
 	}

@@ -83,10 +83,12 @@ func Render(in *Input) string {
 		p.fit(room)
 		if cut := p.cut(); cut != nil {
 			shown := in.cutNotice(cut)
-			notice.lines, notice.opened = []*line{{text: shown, shown: shown, kept: true}}, true
+			notice.lines = []*line{{text: shown, shown: shown, kept: true}}
+			notice.opened = true
 		}
 		out := p.String()
-		if room -= max(8, len(out)-limit); len(out) <= limit || room <= 0 {
+		room -= max(8, len(out)-limit)
+		if len(out) <= limit || room <= 0 {
 			return text.Head(out, limit)
 		}
 	}

@@ -82,10 +82,13 @@ type step struct {
 func (p page) fit(room int) {
 	var steps []step
 	for _, s := range p {
-		s.opened, s.stopped, s.groups = false, false, map[string]bool{}
+		s.opened = false
+		s.stopped = false
+		s.groups = map[string]bool{}
 		for i, l := range s.lines {
 			l.kept = false
-			if steps = append(steps, step{s, i, l.rank, false}); l.short != "" {
+			steps = append(steps, step{s, i, l.rank, false})
+			if l.short != "" {
 				steps = append(steps, step{s, i, max(l.rank, details), true})
 			}
 		}
@@ -97,7 +100,8 @@ func (p page) fit(room int) {
 		if l := st.section.lines[st.index]; !st.upgrade {
 			room -= st.section.take(st.index, room)
 		} else if extra := len(l.text) - len(l.shown); l.kept && extra <= room {
-			l.shown, room = l.text, room-extra
+			l.shown = l.text
+			room = room - extra
 		}
 	}
 }
@@ -123,7 +127,8 @@ func (s *section) take(i, room int) int {
 	for open := s; open != nil; open = open.parent {
 		open.opened = true
 	}
-	l.kept, s.groups[l.group] = true, true
+	l.kept = true
+	s.groups[l.group] = true
 	return cost
 }
 
@@ -162,7 +167,8 @@ func (p page) String() string {
 // cut names the sections that lost something.
 func (p page) cut() (names []string) {
 	for _, s := range p {
-		dropped, shortened := 0, false
+		dropped := 0
+		shortened := false
 		for _, l := range s.lines {
 			if !l.kept && l.text != "" {
 				dropped++

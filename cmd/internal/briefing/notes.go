@@ -56,11 +56,13 @@ func (in *Input) notes() []*section {
 			title = "Rules in these Notes (they do not bind)"
 		}
 		s := prose("", cmp.Or(text.Clip(title, 30), "Notes"), inherited, in.fold(from))
-		if s.parent = top; title != "" {
+		s.parent = top
+		if title != "" {
 			s.heading = document.Neutralise(strings.Repeat("#", max(3, from.Level)) + " " + title)
 		}
 		if len(s.lines) == 0 {
-			s.heading, s.lines = "", []*line{{text: s.heading, rank: inherited}}
+			s.lines = []*line{{text: s.heading, rank: inherited}}
+			s.heading = ""
 		}
 		trim(s, from.Topic, in.MaxBytes)
 		sections = append(sections, s)
@@ -78,7 +80,8 @@ func trim(s *section, topic document.Topic, maxBytes int) {
 		case topic == document.NextStep && maxBytes > 0 && len(l.text) > maxBytes/4:
 			l.short = text.Clip(l.text, max(100, maxBytes/4))
 		case topic == document.Log:
-			s.prose, l.order = false, -i // the newest receipts matter most
+			s.prose = false
+			l.order = -i // the newest receipts matter most
 		}
 	}
 }

@@ -49,7 +49,8 @@ func observedSections(report Report, earlier bool, maxBytes int) []*section {
 		}
 		for _, l := range s.lines {
 			if earlier {
-				l.rank, l.order = earlierObserved, int(l.rank)
+				l.order = int(l.rank)
+				l.rank = earlierObserved
 			}
 		}
 	}
@@ -66,7 +67,8 @@ func rankAll(s *section, r rank) {
 func rankLong(s *section) {
 	for i, l := range s.lines {
 		if i < len(s.lines)-6 {
-			l.rank, l.order = details, -i
+			l.rank = details
+			l.order = -i
 		}
 	}
 }
@@ -74,17 +76,22 @@ func rankLong(s *section) {
 // rankRequests keeps every request in short before any in full, and the newest before older ones.
 func rankRequests(s *section) {
 	for i, l := range s.lines {
-		l.rank, l.order = requests, -i
+		l.rank = requests
+		l.order = -i
 		switch {
 		case strings.HasPrefix(l.text, digest.LatestLabel):
-			l.rank, l.order = latestRequest, -1
+			l.rank = latestRequest
+			l.order = -1
 		case strings.HasPrefix(l.text, digest.AnswersLabel) && i > 0:
-			l.continues, l.rank, l.order = true, details, 1
+			l.continues = true
+			l.rank = details
+			l.order = 1
 			if s.lines[i-1].rank == latestRequest {
 				l.rank = latestRequest
 			}
 		case i == 0 && len(l.text) > 320:
-			l.order, l.short = -len(s.lines), text.Clip(l.text, 300)
+			l.order = -len(s.lines)
+			l.short = text.Clip(l.text, 300)
 		case i == 0:
 			l.order = -len(s.lines)
 		case len(l.text) > 100:
@@ -95,17 +102,22 @@ func rankRequests(s *section) {
 
 // rankFiles writes the files of one state on one line; when that is still too long, each directory once.
 func rankFiles(s *section, maxBytes int) {
-	total, byShell := 0, 0
+	total := 0
+	byShell := 0
 	for i, l := range s.lines {
-		l.rank, l.order = files, -i
+		l.rank = files
+		l.order = -i
 		cut := strings.LastIndex(l.text, "` (")
 		if cut < len("- `") || !strings.HasPrefix(l.text, "- `") {
 			continue
 		}
 		state := strings.TrimSuffix(l.text[cut+len("` ("):], ")")
-		l.text, l.group = l.text[len("- "):cut+1], "- "+state+": "
+		l.text = l.text[len("- ") : cut+1]
+		l.group = "- " + state + ": "
 		if strings.HasSuffix(state, digest.ByShellLabel) {
-			if byShell, l.order = byShell+1, 1; byShell > shellFiles {
+			byShell = byShell + 1
+			l.order = 1
+			if byShell > shellFiles {
 				l.rank = details
 				continue
 			}
@@ -115,7 +127,8 @@ func rankFiles(s *section, maxBytes int) {
 	for _, l := range s.lines {
 		dir, name := path.Split(strings.Trim(l.text, "`"))
 		if maxBytes > 0 && total > maxBytes*3/5 && dir != "" && strings.Count(l.text, "`") == 2 && l.group != "" {
-			l.text, l.group = name, strings.TrimSuffix(l.group, ": ")+", in "+text.Code(dir)+": "
+			l.text = name
+			l.group = strings.TrimSuffix(l.group, ": ") + ", in " + text.Code(dir) + ": "
 		}
 	}
 	slices.SortStableFunc(s.lines, func(a, b *line) int { return cmp.Compare(b.group, a.group) })

@@ -12,45 +12,14 @@ import (
 	"github.com/peterbourgon/ff/v3"
 
 	"github.com/handoff-toolkit/handoff/cmd/internal/meter"
+	"github.com/handoff-toolkit/handoff/cmd/internal/project"
 	"github.com/handoff-toolkit/handoff/cmd/internal/store"
 	"github.com/handoff-toolkit/handoff/pkg/text"
 )
 
-// Settings are the HANDOFF_* variables. A project can set them, so none is trusted.
-type Settings struct {
-	Disable, Debug, AllowAgents bool
-	StdinTimeout                int64
-	Anchor                      string
-	FollowWorktree              bool
-
-	HistoryKeep                          int64
-	OverwriteGuard, SkipReasons          string
-	PinnedFile, SystemLog                string
-	InflightDirs                         string
-	SubstrateName, SubstrateInflightDirs string
-
-	SecretFile   string
-	TrustDisable bool
-
-	Load                            string
-	MaxBytes                        int64
-	DisableFallback, DisableRecover bool
-
-	Meter             meter.Config
-	StatuslineTimeout int64
-
-	BackupDir, ProjectsDir, RecoverTranscript string
-
-	Model        string
-	ForceSymlink bool
-
-	// Invalid holds a warning for each variable that fell back to its default.
-	Invalid []string
-}
-
 const unlimited = 1 << 40
 
-func (s *Settings) read() error {
+func readSettings(s *project.Settings) error {
 	v := variables{settings: s}
 	if slices.ContainsFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, "HANDOFF_") }) {
 		v.set = flag.NewFlagSet("", flag.ContinueOnError)
@@ -81,7 +50,7 @@ func (s *Settings) read() error {
 	v.meter(&s.Meter)
 	v.number("statusline-timeout", &s.StatuslineTimeout, 2, 1, 9999)
 	v.words("backup-dir", &s.BackupDir, "")
-	v.words("projects-dir", &s.ProjectsDir, "")
+	v.words("projects-dir", new(string), "") // package claudecode reads it
 	v.words("recover-transcript", &s.RecoverTranscript, "")
 	v.words("model", &s.Model, "")
 	v.toggle("force-symlink", &s.ForceSymlink, false)
@@ -123,7 +92,7 @@ func (v variables) meter(m *meter.Config) {
 // variables registers setters that never fail: one error would stop ff reading the rest.
 type variables struct {
 	set      *flag.FlagSet // nil if no variable is set, which is usual and leaves only the defaults to fill in
-	settings *Settings
+	settings *project.Settings
 }
 
 func (v variables) define(name, want string, set func(string) bool) {
@@ -137,7 +106,8 @@ func (v variables) define(name, want string, set func(string) bool) {
 		instead := "using the default"
 		if name == "history-keep" {
 			// Whatever was meant, it was not to delete history at the default rate.
-			instead, v.settings.HistoryKeep = "pruning nothing", 0
+			instead = "pruning nothing"
+			v.settings.HistoryKeep = 0
 		}
 		variable := "HANDOFF_" + strings.ToUpper(strings.ReplaceAll(name, "-", "_"))
 		v.settings.Invalid = append(v.settings.Invalid, fmt.Sprintf("%s=%q is invalid (want %s); %s", variable, text.Head(value, 40), want, instead))
@@ -165,7 +135,8 @@ func (v variables) toggle(name string, to *bool, initial bool) {
 func (v variables) choice(name string, to *string, options string) {
 	*to, _, _ = strings.Cut(options, " ")
 	v.define(name, "one of: "+options, func(value string) bool {
-		if value = strings.ToLower(strings.TrimSpace(value)); !text.InList(options, value) {
+		value = strings.ToLower(strings.TrimSpace(value))
+		if !text.InList(options, value) {
 			return false
 		}
 		*to = value

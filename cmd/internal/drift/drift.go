@@ -1,5 +1,5 @@
 // Package drift compares a handoff with the disk. It reads files inside the project and asks
-// git; it never runs a command that a document holds.
+// git; it never runs a command that a document holds. Start at [Commits], [Files] and [Lint].
 package drift
 
 import (
@@ -63,7 +63,7 @@ func Commits(git Git, head, branch string) (findings []Finding) {
 		}
 		add(Broken, "branch", "it was written on branch %s, and %s", text.Code(branch), current)
 	}
-	if head != "" && (!text.IsHex(head) || strings.HasPrefix(now.Head, head)) || head == now.Head {
+	if !hasMoved(head, now.Head) {
 		return findings
 	}
 	commits, rewritten, err := git.Since(head)
@@ -75,18 +75,28 @@ func Commits(git Git, head, branch string) (findings []Finding) {
 	default:
 		var subjects, files []string
 		for _, c := range commits {
-			subjects, files = append(subjects, c.Hash+" "+text.Clip(c.Subject, 80)), append(files, c.Files...)
+			subjects = append(subjects, c.Hash+" "+text.Clip(c.Subject, 80))
+			files = append(files, c.Files...)
 		}
 		count := text.Count(len(commits), "commit")
 		if len(commits) == repo.MaxCommits {
 			count = "at least " + count
 		}
 		add(Drift, "commits", "%s since: %s", count, some(subjects, 3, "; "))
-		if slices.Sort(files); len(files) > 0 {
+		slices.Sort(files)
+		if len(files) > 0 {
 			add(Drift, "commits", "they changed %s", some(slices.Compact(files), 8, ", "))
 		}
 	}
 	return findings
+}
+
+// hasMoved allows for a recorded hash that is abbreviated, and ignores one that is no hash.
+func hasMoved(recorded, head string) bool {
+	if recorded == "" {
+		return head != ""
+	}
+	return text.IsHex(recorded) && !strings.HasPrefix(head, recorded)
 }
 
 func some(items []string, most int, separator string) string {
@@ -99,7 +109,8 @@ func some(items []string, most int, separator string) string {
 // Files checks the files that the Notes list, against the hashes recorded with them.
 // recorded is nil for a handoff that another tool wrote.
 func Files(root string, notes *document.Notes, recorded map[string]string) (findings []Finding) {
-	anchors, failed := 0, 0
+	anchors := 0
+	failed := 0
 	for _, file := range listed(notes) {
 		add := func(severity, kind, what string) {
 			findings = append(findings, Finding{severity, kind, text.Code(text.Path(file.Path)) + " " + what})

@@ -63,7 +63,8 @@ func Lint(root string, notes *document.Notes) (problems []string) {
 }
 
 func hasDoD(markdown, nextStep string) bool {
-	markdown, nextStep = strings.ToLower(markdown), strings.ToLower(nextStep)
+	markdown = strings.ToLower(markdown)
+	nextStep = strings.ToLower(nextStep)
 	for _, sign := range []string{"dod:", "dod**", "[dod]", "# dod", "definition of done"} {
 		if strings.Contains(markdown, sign) {
 			return true
@@ -97,7 +98,7 @@ func lineReference(prose string) string {
 		if numbered && isFile {
 			return word
 		}
-		if (previous == "line" || previous == "lines") && word != "" && word[0] >= '0' && word[0] <= '9' {
+		if text.InList("line lines", previous) && strings.IndexAny(word, "0123456789") == 0 {
 			return previous + " " + word
 		}
 		previous = strings.ToLower(word)

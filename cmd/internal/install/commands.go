@@ -11,9 +11,9 @@ import (
 	"github.com/handoff-toolkit/handoff/pkg/text"
 )
 
-// speller writes our commands, and tells them and the bash tool's from everyone else's.
-type speller struct {
-	bin, home string
+// commands writes our commands, and tells them and the bash tool's from everyone else's.
+type commands struct {
+	bin, userHome string
 	// outdated matches a whole command that ours replaces, and mention any use of our programs.
 	outdated, mention *regexp.Regexp
 }
@@ -33,9 +33,9 @@ var (
 	bashPluginLine   = regexp.MustCompile(`^bash "\$\(ls -td [^;&]*/claude-code-handoff/\*/bin/handoff_statusline\.sh [^;&]*\)"` + silencers + `$`)
 )
 
-func newSpeller(bin, home string) *speller {
-	s := &speller{bin: filepath.ToSlash(bin), home: filepath.ToSlash(home)}
-	homes := `(?:\$HOME|\$\{HOME\}|~|` + regexp.QuoteMeta(s.home) + `)"?/`
+func newCommands(bin, userHome string) *commands {
+	s := &commands{bin: filepath.ToSlash(bin), userHome: filepath.ToSlash(userHome)}
+	homes := `(?:\$HOME|\$\{HOME\}|~|` + regexp.QuoteMeta(s.userHome) + `)"?/`
 	ourDir := regexp.QuoteMeta(s.bin)
 	if rest, ok := s.underHome(); ok {
 		ourDir = homes + regexp.QuoteMeta(rest)
@@ -48,10 +48,10 @@ func newSpeller(bin, home string) *speller {
 	return s
 }
 
-func (s *speller) underHome() (string, bool) { return strings.CutPrefix(s.bin, s.home+"/") }
+func (s *commands) underHome() (string, bool) { return strings.CutPrefix(s.bin, s.userHome+"/") }
 
 // program spells a program for a hook. $HOME keeps the user's name out of shared settings.
-func (s *speller) program(name string) string {
+func (s *commands) program(name string) string {
 	if rest, ok := s.underHome(); ok && text.Only(rest, "/._- ") {
 		return `"$HOME/` + rest + "/" + name + `"`
 	}
@@ -59,18 +59,18 @@ func (s *speller) program(name string) string {
 }
 
 // typed spells the programs' directory as the model and the user type it.
-func (s *speller) typed() string { return cli.ShellDir(s.bin, s.home) }
+func (s *commands) typed() string { return cli.ShellDir(s.bin, s.userHome) }
 
-func (s *speller) hook(h installd.Hook) string { return s.program(h.Program) + h.Args }
+func (s *commands) hook(h installd.Hook) string { return s.program(h.Program) + h.Args }
 
-func (s *speller) statusLine() string { return s.program("handoff-statusline") }
+func (s *commands) statusLine() string { return s.program("handoff-statusline") }
 
-func (s *speller) permissions() []string {
+func (s *commands) permissions() []string {
 	return append(installd.Permissions(s.typed()), installd.SkillPermission)
 }
 
 // ours reports whether command is one that we write. Only such a command is ever run or removed.
-func (s *speller) ours(command string) bool {
+func (s *commands) ours(command string) bool {
 	command = withoutVariables(command)
 	return command == s.statusLine() || slices.ContainsFunc(installd.Hooks, func(h installd.Hook) bool { return command == s.hook(h) })
 }
@@ -78,16 +78,19 @@ func (s *speller) ours(command string) bool {
 func withoutVariables(command string) string { return leadingVariables.ReplaceAllString(command, "") }
 
 // replaces reports whether command is the bash tool's, or an older spelling of ours, and nothing more.
-func (s *speller) replaces(command string) bool {
-	return !s.ours(command) && (s.outdated.MatchString(command) || bashInline.MatchString(command) || bashPluginLine.MatchString(command))
+func (s *commands) replaces(command string) bool {
+	if s.ours(command) {
+		return false
+	}
+	return s.outdated.MatchString(command) || bashInline.MatchString(command) || bashPluginLine.MatchString(command)
 }
 
 // wrap passes the old command to a shell of its own: pasted raw, it would break on ; and take stdin.
-func (s *speller) wrap(command string) string {
+func (s *commands) wrap(command string) string {
 	return s.statusLine() + " -- sh -c " + text.Shell(command)
 }
 
-func (s *speller) unwrap(command string) (inner string, wrapped bool) {
+func (s *commands) unwrap(command string) (inner string, wrapped bool) {
 	inner = strings.TrimSuffix(strings.TrimPrefix(command, s.statusLine()+" -- sh -c '"), "'")
 	inner = strings.ReplaceAll(inner, `'\''`, "'")
 	return inner, s.wrap(inner) == command

@@ -9,8 +9,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/handoff-toolkit/handoff/cmd/internal/agent"
 	"github.com/handoff-toolkit/handoff/cmd/internal/repo"
-	"github.com/handoff-toolkit/handoff/cmd/internal/store"
+	"github.com/handoff-toolkit/handoff/cmd/internal/store/home"
 	"github.com/handoff-toolkit/handoff/cmd/internal/sys"
 	installd "github.com/handoff-toolkit/handoff/install.d"
 	"github.com/handoff-toolkit/handoff/pkg/text"
@@ -51,8 +52,8 @@ func (r *Report) Print(w io.Writer) {
 type doctor struct {
 	*Installer
 	report Report
-	// commands maps each event to our command for it, as the settings hold it.
-	commands   map[string]string
+	// wired maps each event to our command for it, as the settings hold it.
+	wired      map[agent.Event]string
 	custom     map[string]bool // events that run our programs in a command of the user's own
 	statusLine node
 	reinstall  string
@@ -65,7 +66,7 @@ func (d *doctor) add(level, check, fix, format string, args ...any) {
 
 // Doctor checks the installation, and changes nothing in it.
 func (in *Installer) Doctor() *Report {
-	d := &doctor{Installer: in, report: Report{OK: true}, commands: map[string]string{}, custom: map[string]bool{}, reinstall: "run handoff-install"}
+	d := &doctor{Installer: in, report: Report{OK: true}, wired: map[agent.Event]string{}, custom: map[string]bool{}, reinstall: "run handoff-install"}
 	root := in.Project
 	if root == "" {
 		root = repo.Find(".").Root
@@ -76,7 +77,8 @@ func (in *Installer) Doctor() *Report {
 			d.checkSettings(path)
 		}
 	}
-	wired, plugin := len(d.commands)+len(d.custom) > 0, in.plugin(ourPlugin)
+	wired := len(d.wired)+len(d.custom) > 0
+	plugin := in.plugin(ourPlugin)
 	if plugin != nil && plugin.root != "" && !sys.Exists(filepath.Join(plugin.root, "bin", executable("handoff-load"))) {
 		plugin = nil // another tool of the same name
 	}
@@ -86,16 +88,16 @@ func (in *Installer) Doctor() *Report {
 		d.checkHooks()
 		d.checkSkills()
 		if d.checkPrograms() {
-			d.rehearse(rehearsal{bin: in.bin, commands: d.commands, statusLine: d.ownStatusLine(), key: key})
+			d.rehearse(rehearsal{bin: in.bin, commands: d.wired, statusLine: d.ownStatusLine(), key: key})
 		}
 	case plugin == nil:
 		d.add(broken, "hooks", d.reinstall, "no hook is wired in %s or in this project", in.userSettings())
 	case plugin.root != "":
 		for _, h := range installd.Hooks {
-			d.commands[h.Event] = h.PluginCommand()
+			d.wired[agent.Event(h.Event)] = h.PluginCommand()
 		}
 		d.add(ok, "hooks", "", "the plugin %s provides them", plugin.id)
-		d.rehearse(rehearsal{bin: filepath.Join(plugin.root, "bin"), commands: d.commands, key: key})
+		d.rehearse(rehearsal{bin: filepath.Join(plugin.root, "bin"), commands: d.wired, key: key})
 	}
 	if wired && plugin != nil {
 		d.add(warn, "plugin", "remove the plugin: claude plugin uninstall "+plugin.id, "the plugin is installed beside the settings hooks, so each hook runs twice")
@@ -131,9 +133,9 @@ func (d *doctor) checkSettings(path string) {
 		d.statusLine = line
 	}
 	for _, h := range installd.Hooks {
-		for _, entry := range t.commands(h.Event) {
+		for _, entry := range t.hookEntries(h.Event) {
 			if c := command(entry); withoutVariables(c) == d.hook(h) {
-				d.commands[h.Event] = c
+				d.wired[agent.Event(h.Event)] = c
 			} else if d.mention.MatchString(c) {
 				d.custom[h.Event] = true
 			}
@@ -142,7 +144,7 @@ func (d *doctor) checkSettings(path string) {
 	if d.wiredIn(t) {
 		d.add(ok, "settings", "", "%s is wired", path)
 	}
-	if slices.ContainsFunc(t.commands(""), func(entry node) bool {
+	if slices.ContainsFunc(t.hookEntries(""), func(entry node) bool {
 		return bashScript.MatchString(command(entry)) || bashInline.MatchString(command(entry))
 	}) {
 		d.add(warn, "bash tool", "remove its commands there; handoff-install does so for unedited ones in the scope that it is given", "%s still runs it", path)
@@ -152,7 +154,7 @@ func (d *doctor) checkSettings(path string) {
 func (d *doctor) checkHooks() {
 	for _, h := range installd.Hooks {
 		switch {
-		case d.commands[h.Event] != "" || older(d.client(), h.Since):
+		case d.wired[agent.Event(h.Event)] != "" || older(d.client(), h.Since):
 		case d.custom[h.Event]:
 			d.add(note, "hooks", "", "%s runs a command of your own, which was not tried", h.Event)
 		default:
@@ -165,7 +167,7 @@ func (d *doctor) checkPrograms() (present bool) {
 	present = true
 	for _, name := range installd.Programs {
 		path := d.programPath(name)
-		if info, err := os.Stat(path); err != nil || sys.HasModes && info.Mode()&0o100 == 0 {
+		if info, err := os.Stat(path); err != nil || (sys.HasModes && info.Mode()&0o100 == 0) {
 			d.add(broken, "programs", d.reinstall+" from a clone or an archive", "%s is missing, dangling or not executable", path)
 			present = false
 		}
@@ -208,7 +210,7 @@ func (d *doctor) checkKey(optional bool) string {
 	case info.Mode().IsRegular() && sys.HasModes && info.Mode().Perm()&0o077 != 0:
 		d.add(broken, "key", "chmod 600 "+text.Shell(path), "%s is open to other users", path)
 	default:
-		if _, err := store.ReadKey(path, false); err != nil {
+		if _, err := home.ReadKey(path, false); err != nil {
 			d.add(broken, "key", "move it away, then "+d.reinstall, "%v", err)
 			return ""
 		}
@@ -223,11 +225,12 @@ func (d *doctor) ownStatusLine() string {
 	if c := command(d.statusLine); d.ours(c) {
 		return c
 	}
-	return d.speller.statusLine()
+	return d.commands.statusLine()
 }
 
 func (d *doctor) checkStatusLine(wired bool) {
-	add, wrap := d.reinstall, d.typed()+"/handoff-install --wrap-statusline"
+	add := d.reinstall
+	wrap := d.typed() + "/handoff-install --wrap-statusline"
 	if !wired {
 		add = "handoff-install --plugin DIR prints the setting to add"
 		wrap = add
@@ -252,7 +255,7 @@ func (d *doctor) checkSurroundings() {
 	default:
 		d.add(ok, "client", "", "Claude Code %s", version)
 	}
-	for _, invalid := range d.Settings.Invalid {
+	for _, invalid := range d.InvalidVariables {
 		d.add(warn, "variables", "correct or unset it", "%s", invalid)
 	}
 	for _, off := range [][2]string{{"HANDOFF_DISABLE", "every hook is silent"}, {"HANDOFF_TRUST_DISABLE", "no rule binds"}} {
@@ -260,8 +263,8 @@ func (d *doctor) checkSurroundings() {
 			d.add(warn, "variables", "unset it", "%s is set, so %s", off[0], off[1])
 		}
 	}
-	if d.dir != filepath.Clean(d.Env.ConfigDir) {
-		d.add(warn, "variables", "set CLAUDE_CONFIG_DIR to the same directory", "CLAUDE_HOME chose %s, but Claude Code reads %s", d.dir, d.Env.ConfigDir)
+	if d.dir != filepath.Clean(d.home.Dir) {
+		d.add(warn, "variables", "set CLAUDE_CONFIG_DIR to the same directory", "CLAUDE_HOME chose %s, but Claude Code reads %s", d.dir, d.home.Dir)
 	}
 	if _, err := exec.LookPath("git"); err != nil {
 		d.add(note, "git", "install git", "without it there is no snapshot, and in a repository no rule binds")

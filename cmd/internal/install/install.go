@@ -1,5 +1,5 @@
 // Package install puts the tools in place, takes them out again, and checks an installation.
-// Each run first works out a Plan in memory, and then applies all of it or none.
+// Each run first works out a Plan in memory, and then applies all of it or none. Start at [Installer.Install].
 package install
 
 import (
@@ -12,10 +12,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/handoff-toolkit/handoff/cmd/internal/claudecode"
-	"github.com/handoff-toolkit/handoff/cmd/internal/cli"
+	"github.com/handoff-toolkit/handoff/cmd/internal/agent/claudecode"
 	"github.com/handoff-toolkit/handoff/cmd/internal/repo"
-	"github.com/handoff-toolkit/handoff/cmd/internal/store"
+	"github.com/handoff-toolkit/handoff/cmd/internal/store/home"
 	"github.com/handoff-toolkit/handoff/cmd/internal/sys"
 	installd "github.com/handoff-toolkit/handoff/install.d"
 	"github.com/handoff-toolkit/handoff/pkg/text"
@@ -29,28 +28,32 @@ type Options struct {
 	Project                  string
 	Local                    bool
 	KeepSecret, RemoveSecret bool
+	// InvalidVariables are warnings for the doctor to repeat.
+	InvalidVariables []string
 }
 
 // Installer works on one user's Claude directory.
 type Installer struct {
-	*cli.Call
-	*speller
+	*commands
 	Options
+	home   home.Home
+	warnf  func(format string, args ...any)
 	dir    string
 	client func() string
 }
 
 // New touches nothing on disk.
-func New(c *cli.Call, o Options) (*Installer, error) {
-	if c.Env.Home == "" {
+func New(h home.Home, o Options, warnf func(format string, args ...any)) (*Installer, error) {
+	if h.UserHome == "" {
 		return nil, errors.New("HOME is not set, so there is nowhere to install")
 	}
-	dir := c.Env.ConfigDir
-	if !c.Env.CustomConfigDir {
-		dir = cmp.Or(c.Env.BashHome, dir)
+	dir := h.Dir
+	if !h.CustomDir {
+		dir = cmp.Or(h.BashHome, dir)
 	}
 	dir, err := filepath.Abs(dir)
-	return &Installer{Call: c, speller: newSpeller(filepath.Join(dir, "bin"), filepath.Clean(c.Env.Home)), Options: o, dir: dir, client: clientVersion()}, err
+	spelled := newCommands(filepath.Join(dir, "bin"), filepath.Clean(h.UserHome))
+	return &Installer{commands: spelled, Options: o, home: h, warnf: warnf, dir: dir, client: clientVersion()}, err
 }
 
 // Bin spells the programs' directory for a shell.
@@ -71,7 +74,8 @@ func (in *Installer) settingsPath() string {
 // readSettings returns a settings file and where it really is. The user's may be a link into
 // their dotfiles; a project's link could lead anywhere, and is refused.
 func (in *Installer) readSettings(path string) (target string, f file, err error) {
-	if target = repo.Resolve(path); target != path && path != in.userSettings() {
+	target = repo.Resolve(path)
+	if target != path && path != in.userSettings() {
 		return "", f, fmt.Errorf("%s leads through a symlink, which is not followed inside a project", path)
 	}
 	if f, err = look(target, claudecode.MaxSettings); err == nil && f.isLink() {
@@ -118,24 +122,25 @@ func (in *Installer) Install() (*Plan, error) {
 			return err
 		}
 		if key := in.keyPath(); !sys.Exists(key) && filepath.IsAbs(key) {
-			p.set(key, file{}, regular(store.NewKey(), 0o600))
+			p.set(key, file{}, regular(home.NewKey(), 0o600))
 			r.CreatedKey = true
 		}
 		in.planRecord(p, r)
-		p.Changes, p.Notes = append(p.Changes, settings.Changes...), append(p.Notes, settings.Notes...)
+		p.Changes = append(p.Changes, settings.Changes...)
+		p.Notes = append(p.Notes, settings.Notes...)
 		return nil
 	})
 	if err == nil && !in.DryRun {
 		// The doctor reports a failure of either.
-		_, _ = store.ReadKey(in.keyPath(), false)
-		_ = store.OpenUser(in.Env).MakeDraftsDir()
+		_, _ = home.ReadKey(in.keyPath(), false)
+		_ = in.home.MakeDraftsDir()
 	}
 	return p, err
 }
 
 // keyPath is the key that hooks will sign with: they get the variables in the user's settings too.
 func (in *Installer) keyPath() string {
-	return store.OpenUser(in.Env).KeyPath(in.hookVariable("HANDOFF_SECRET_FILE"))
+	return in.home.KeyPath(in.hookVariable("HANDOFF_SECRET_FILE"))
 }
 
 func (in *Installer) hookVariable(name string) string {
@@ -159,7 +164,7 @@ func (in *Installer) planSettings(p *Plan, r *record) error {
 		return err
 	}
 	// A project's status line would hide the user's own.
-	want := wish{model: in.Model, wrap: in.Wrap, statusLine: !in.peek(in.userSettings()).get("statusLine").exists()}
+	want := wantedSettings{model: in.Model, wrap: in.Wrap, statusLine: !in.peek(in.userSettings()).get("statusLine").exists()}
 	if in.Local && in.peek(filepath.Join(in.Project, ".claude", "settings.json")).get("statusLine").exists() {
 		want.statusLine = false
 	}
@@ -172,13 +177,14 @@ func (in *Installer) planSettings(p *Plan, r *record) error {
 	}
 	w := r.wiringOf(path)
 	w.Created = w.Created || !before.exists
-	content, notes, err := wire(before.content, in.speller, w, want)
+	content, notes, err := wire(before.content, in.commands, w, want)
 	if err != nil {
 		return leftAlone(path, err)
 	}
 	after := regular(content, before.mode)
 	if !before.exists {
-		if after.mode = 0o600; in.Project != "" && !in.Local {
+		after.mode = 0o600
+		if in.Project != "" && !in.Local {
 			after.mode = 0o644
 		}
 	}
@@ -203,7 +209,9 @@ func (in *Installer) programPath(name string) string {
 }
 
 func (in *Installer) planPrograms(p *Plan, r *record) error {
-	r.Linked = in.Link || r.Linked && !in.Copy
+	if in.Link || in.Copy { // otherwise the last install's choice stands
+		r.Linked = in.Link
+	}
 	files, err := in.programs(p, in.bin, r.Linked)
 	if err != nil {
 		return err
@@ -228,7 +236,8 @@ func (in *Installer) skillPath(name string) string {
 
 func (in *Installer) planSkills(p *Plan, r *record) error {
 	for _, name := range installd.Skills {
-		path, after := in.skillPath(name), regular(installd.Skill(name, in.typed()), 0o644)
+		path := in.skillPath(name)
+		after := regular(installd.Skill(name, in.typed()), 0o644)
 		before, err := look(path, maxFile)
 		if err != nil {
 			return err

@@ -74,7 +74,9 @@ func (n node) member(key string) node {
 	for i := len(object.Members) - 1; i >= 0; i-- {
 		member := &object.Members[i]
 		// Only a name with an escape need be decoded.
-		if name, _ := member.Name.Value.(hujson.Literal); string(name[1:len(name)-1]) == key || bytes.Contains(name, []byte(`\`)) && name.String() == key {
+		name, _ := member.Name.Value.(hujson.Literal)
+		escaped := bytes.Contains(name, []byte(`\`))
+		if string(name[1:len(name)-1]) == key || (escaped && name.String() == key) {
 			return node{&member.Value, &n, &member.Name, i}
 		}
 	}
@@ -147,11 +149,15 @@ func (t *jsonText) remove(n node) {
 // add appends a value to an array, or under key to an object, laid out like its neighbours.
 func (t *jsonText) add(container node, key, value string) {
 	newline, unit := t.layout()
-	from, to := container.StartOffset+1, container.EndOffset-1
+	from := container.StartOffset + 1
+	to := container.EndOffset - 1
 	var before, comma, after string
 	if siblings := container.children(); len(siblings) > 0 {
 		last := siblings[len(siblings)-1]
-		from, to, comma, before = last.EndOffset, last.EndOffset, ",", string(last.first().BeforeExtra)
+		from = last.EndOffset
+		to = last.EndOffset
+		comma = ","
+		before = string(last.first().BeforeExtra)
 		if i := strings.LastIndexByte(before, '\n'); i >= 0 {
 			before = newline + before[i+1:]
 		}
@@ -182,7 +188,8 @@ func (t *jsonText) layout() (newline, unit string) {
 	if len(members) > 0 && !strings.Contains(t.raw(t.get()), "\n") {
 		return "", ""
 	}
-	newline, unit = "\n", "  "
+	newline = "\n"
+	unit = "  "
 	if strings.Contains(t.body, "\r\n") {
 		newline = "\r\n"
 	}

@@ -33,7 +33,10 @@ func link(target string) file { return file{target, fs.ModeSymlink, true} }
 func (f file) isLink() bool { return f.mode == fs.ModeSymlink }
 
 func (f file) same(other file) bool {
-	return f == other || !sys.HasModes && f.content == other.content && f.exists == other.exists
+	if !sys.HasModes {
+		other.mode = f.mode
+	}
+	return f == other
 }
 
 // look reads what is at path without following it. A failed read is never taken for absence.
@@ -190,7 +193,8 @@ func (p *Plan) Print(w io.Writer, dryRun bool) {
 		if c.silent {
 			continue
 		}
-		if listed = true; !dryRun {
+		listed = true
+		if !dryRun {
 			fmt.Fprintln(w, past[c.Action], text.Path(c.Path))
 			continue
 		}

@@ -14,7 +14,8 @@ import (
 // WritePlugin makes dir a marketplace that holds the plugin and its programs.
 // It changes nothing outside dir.
 func (in *Installer) WritePlugin(dir string) (*Plan, error) {
-	p, bin := newPlan(), filepath.Join(dir, "bin")
+	p := newPlan()
+	bin := filepath.Join(dir, "bin")
 	entries, _ := os.ReadDir(dir)                                                   // a missing one is created
 	manifest, _ := os.ReadFile(filepath.Join(dir, "skills", "handoff", "SKILL.md")) // likewise
 	if len(entries) > 0 && (!strings.Contains(string(manifest), installd.SkillMark) || !strings.Contains(string(manifest), "CLAUDE_PLUGIN_ROOT")) {
@@ -49,7 +50,7 @@ func (in *Installer) WritePlugin(dir string) (*Plan, error) {
 
 // PluginStatusLine returns the setting that a plugin cannot make for itself.
 func (in *Installer) PluginStatusLine(dir string) string {
-	s := newSpeller(filepath.Join(dir, "bin"), in.Env.Home)
+	s := newCommands(filepath.Join(dir, "bin"), in.home.UserHome)
 	command := s.statusLine()
 	if theirs := in.peek(in.userSettings()).get("statusLine", "command").text(); theirs != "" && !strings.Contains(theirs, "handoff-statusline") {
 		command = s.wrap(theirs)

@@ -36,7 +36,8 @@ func (in *Installer) programs(p *Plan, bin string, linked bool) (map[string]file
 		if err != nil {
 			return nil, fmt.Errorf("the other five programs are not in %s, and %w", dir, err)
 		}
-		if dir = filepath.Join(source, "bin"); !linked || in.DryRun || temporary(source) {
+		dir = filepath.Join(source, "bin")
+		if !linked || in.DryRun || temporary(source) {
 			if dir, err = os.MkdirTemp("", "handoff-build-"); err != nil {
 				return nil, err
 			}
@@ -53,7 +54,8 @@ func (in *Installer) programs(p *Plan, bin string, linked bool) (map[string]file
 	files := map[string]file{}
 	for _, name := range installd.Programs {
 		name = executable(name)
-		if files[name] = link(filepath.Join(dir, name)); !linked {
+		files[name] = link(filepath.Join(dir, name))
+		if !linked {
 			content, err := os.ReadFile(filepath.Join(dir, name))
 			if err != nil {
 				return nil, err
@@ -77,9 +79,10 @@ func sourceDir() (string, error) {
 }
 
 func (in *Installer) build(source, out string) error {
-	in.Warnf("building the programs in %s", source)
+	in.warnf("building the programs in %s", source)
 	cmd := exec.Command("go", installd.BuildArgs(out, "./cmd/...")...)
-	cmd.Dir, cmd.Env = source, append(os.Environ(), "CGO_ENABLED=0", "GOOS="+runtime.GOOS, "GOARCH="+runtime.GOARCH)
+	cmd.Dir = source
+	cmd.Env = append(os.Environ(), "CGO_ENABLED=0", "GOOS="+runtime.GOOS, "GOARCH="+runtime.GOARCH)
 	if output, err := cmd.CombinedOutput(); err != nil {
 		return fmt.Errorf("go build: %w\n%s", err, output)
 	}

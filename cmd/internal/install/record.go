@@ -36,12 +36,14 @@ func (in *Installer) readRecord() (r *record, err error) {
 			return nil, fmt.Errorf("%s was written by a newer handoff-install; use that one", in.recordPath())
 		}
 		if damage != nil {
-			in.Warnf("%s is damaged, so an uninstall cannot restore what the install displaced; the .bak files hold it", in.recordPath())
+			in.warnf("%s is damaged, so an uninstall cannot restore what the install displaced; the .bak files hold it", in.recordPath())
 			r = &record{stored: r.stored}
 		}
 	}
 	r.Version = recordVersion
-	r.Settings, r.Skills, r.Displaced = orEmpty(r.Settings), orEmpty(r.Skills), orEmpty(r.Displaced)
+	r.Settings = orEmpty(r.Settings)
+	r.Skills = orEmpty(r.Skills)
+	r.Displaced = orEmpty(r.Displaced)
 	return r, nil
 }
 

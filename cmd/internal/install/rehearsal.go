@@ -13,9 +13,10 @@ import (
 	"strings"
 	"time"
 
+	"github.com/handoff-toolkit/handoff/cmd/internal/agent"
 	"github.com/handoff-toolkit/handoff/cmd/internal/briefing"
-	"github.com/handoff-toolkit/handoff/cmd/internal/claudecode"
 	"github.com/handoff-toolkit/handoff/cmd/internal/store"
+	"github.com/handoff-toolkit/handoff/cmd/internal/store/dump"
 	installd "github.com/handoff-toolkit/handoff/install.d"
 	"github.com/handoff-toolkit/handoff/pkg/text"
 )
@@ -23,7 +24,7 @@ import (
 // rehearsal plays two short sessions on a scratch project, through the installed commands.
 type rehearsal struct {
 	bin        string
-	commands   map[string]string // by event
+	commands   map[agent.Event]string // by event
 	statusLine string
 	key        string // empty for a scratch one
 
@@ -49,26 +50,26 @@ func (r *rehearsal) play() error {
 	if err := errors.Join(os.Mkdir(r.project(), 0o700), os.WriteFile(filepath.Join(r.scratch, "first.jsonl"), []byte(transcript), 0o600)); err != nil {
 		return err
 	}
-	for _, event := range []string{claudecode.SessionStart, claudecode.UserPromptSubmit, claudecode.Stop} {
+	for _, event := range []agent.Event{agent.SessionStart, agent.Prompt, agent.Stop} {
 		if err := r.hook(event); err != nil {
 			return err
 		}
 	}
-	dump, _ := os.ReadFile(store.DumpIn(filepath.Join(r.project(), store.SessionsPath), "first")) // missing lacks the turn too
-	if r.commands[claudecode.Stop] != "" && !bytes.Contains(dump, []byte(request)) {
-		return fmt.Errorf("%s recorded no turn", r.commands[claudecode.Stop])
+	dumped, _ := os.ReadFile(dump.PathIn(filepath.Join(r.project(), store.SessionsPath), "first")) // missing lacks the turn too
+	if r.commands[agent.Stop] != "" && !bytes.Contains(dumped, []byte(request)) {
+		return fmt.Errorf("%s recorded no turn", r.commands[agent.Stop])
 	}
 	notes := "## Next step\n" + nextStep + "\n**DoD:** applause\n## Rules\n- Keep to the script.\n"
 	if _, err := r.shell(r.tool("handoff-write")+" --notes - --session-id first", notes); err != nil {
 		return err
 	}
-	for _, event := range []string{claudecode.StopFailure, claudecode.PreCompact, claudecode.PostCompact, claudecode.SessionEnd} {
+	for _, event := range []agent.Event{agent.StopFailure, agent.PreCompact, agent.PostCompact, agent.SessionEnd} {
 		if err := r.hook(event); err != nil {
 			return err
 		}
 	}
-	load := cmp.Or(r.commands[claudecode.SessionStart], r.tool("handoff-load"))
-	out, err := r.shell(load, r.payload(claudecode.SessionStart, "second"))
+	load := cmp.Or(r.commands[agent.SessionStart], r.tool("handoff-load"))
+	out, err := r.shell(load, r.payload(agent.SessionStart, "second"))
 	if err == nil && (!strings.Contains(out, nextStep) || !strings.Contains(out, briefing.BindingHeading)) {
 		err = fmt.Errorf("%s did not load the Notes and the rule; it printed %q", load, text.Clip(out, 300))
 	}
@@ -89,15 +90,15 @@ func (r *rehearsal) tool(name string) string {
 	return text.Shell(filepath.ToSlash(filepath.Join(r.bin, name)))
 }
 
-func (r *rehearsal) payload(event, session string) string {
-	fields := map[string]string{"hook_event_name": event, "session_id": session, "cwd": r.project(), "transcript_path": filepath.Join(r.scratch, session+".jsonl")}
-	if event == claudecode.SessionStart {
-		fields["source"] = claudecode.Startup
+func (r *rehearsal) payload(event agent.Event, session string) string {
+	fields := map[string]string{"hook_event_name": string(event), "session_id": session, "cwd": r.project(), "transcript_path": filepath.Join(r.scratch, session+".jsonl")}
+	if event == agent.SessionStart {
+		fields["source"] = agent.Startup
 	}
 	return installd.JSON(fields)
 }
 
-func (r *rehearsal) hook(event string) error {
+func (r *rehearsal) hook(event agent.Event) error {
 	if r.commands[event] == "" {
 		return nil
 	}
@@ -112,7 +113,10 @@ func (r *rehearsal) shell(command, stdin string) (string, error) {
 	defer cancel()
 	cmd := exec.CommandContext(ctx, "sh", "-c", command)
 	var stderr strings.Builder
-	cmd.Dir, cmd.Stdin, cmd.Stderr, cmd.WaitDelay = r.project(), strings.NewReader(stdin), &stderr, time.Second
+	cmd.Dir = r.project()
+	cmd.Stdin = strings.NewReader(stdin)
+	cmd.Stderr = &stderr
+	cmd.WaitDelay = time.Second
 	cmd.Env = append(slices.DeleteFunc(os.Environ(), func(v string) bool { return text.HasAnyPrefix(v, "CLAUDE", "HANDOFF_") }),
 		"CLAUDE_CONFIG_DIR="+filepath.Join(r.scratch, "config"), "CLAUDE_PROJECT_DIR="+r.project(), "CLAUDE_PLUGIN_ROOT="+filepath.Dir(r.bin),
 		"HANDOFF_SECRET_FILE="+cmp.Or(r.key, filepath.Join(r.scratch, "key")))

@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"github.com/handoff-toolkit/handoff/cmd/internal/repo"
-	"github.com/handoff-toolkit/handoff/cmd/internal/store"
 	"github.com/handoff-toolkit/handoff/cmd/internal/sys"
 	installd "github.com/handoff-toolkit/handoff/install.d"
 	"github.com/handoff-toolkit/handoff/pkg/text"
@@ -55,7 +54,7 @@ func (in *Installer) planUnwiring(p *Plan, r *record) (string, error) {
 	if err != nil || !before.exists {
 		return "", err
 	}
-	content, err := unwire(before.content, in.speller, w)
+	content, err := unwire(before.content, in.commands, w)
 	if err != nil {
 		return "", leftAlone(path, err)
 	}
@@ -64,7 +63,8 @@ func (in *Installer) planUnwiring(p *Plan, r *record) (string, error) {
 		if _, err := os.Readlink(path); err == nil || in.tracked(path) {
 			after.content = "{}\n"
 		} else {
-			after, p.emptied = file{}, append(p.emptied, filepath.Dir(path))
+			after = file{}
+			p.emptied = append(p.emptied, filepath.Dir(path))
 		}
 	}
 	if w.After == text.Hash(before.content) {
@@ -81,7 +81,7 @@ func (in *Installer) planUnwiring(p *Plan, r *record) (string, error) {
 func (in *Installer) planRemoval(p *Plan, r *record) error {
 	remove := func(path string, ours func(file) bool) error {
 		before, err := look(path, maxFile)
-		if err != nil || before.exists && !ours(before) {
+		if err != nil || (before.exists && !ours(before)) {
 			return err
 		}
 		p.emptied = append(p.emptied, filepath.Dir(path))
@@ -107,7 +107,7 @@ func (in *Installer) planRemoval(p *Plan, r *record) error {
 		}
 	}
 	p.set(in.recordPath(), r.stored, file{}).silent = true
-	drafts := store.OpenUser(in.Env).DraftsDir()
+	drafts := in.home.DraftsDir()
 	p.emptied = append(p.emptied, filepath.Join(in.dir, "skills"), filepath.Dir(in.recordPath()), drafts, filepath.Dir(drafts))
 	return nil
 }
@@ -139,16 +139,18 @@ func restoreLinkedSkill(p *Plan, r *record, dir string) error {
 
 // planKeyRemoval keeps the key while anything may sign with it: without it no stored rule binds.
 func (in *Installer) planKeyRemoval(p *Plan, r *record, settings string, projects []string) {
-	path, why := in.keyPath(), ""
+	path := in.keyPath()
+	why := ""
 	key, err := look(path, 64<<10)
 	if !key.exists || err != nil {
 		return
 	}
 	digits := strings.TrimSuffix(key.content, "\n")
+	likeOurs := !key.isLink() && len(digits) == 64 && text.IsHex(digits)
 	switch {
 	case in.KeepSecret:
 		return
-	case in.hookVariable("HANDOFF_SECRET_FILE") != "" || key.isLink() || len(digits) != 64 || !text.IsHex(digits):
+	case in.hookVariable("HANDOFF_SECRET_FILE") != "" || !likeOurs:
 		p.notef("the key %s stays: it is your own", path)
 		return
 	case in.RemoveSecret:
@@ -169,7 +171,7 @@ func (in *Installer) planKeyRemoval(p *Plan, r *record, settings string, project
 }
 
 func (in *Installer) tracked(path string) bool {
-	project := repo.Find(filepath.Dir(path))
-	name, _ := repo.Within(project.Root, repo.Resolve(path))
-	return project.Track(context.Background(), name).Tracked(name)
+	checkout := repo.Find(filepath.Dir(path))
+	name, _ := repo.Within(checkout.Root, repo.Resolve(path))
+	return checkout.Track(context.Background(), name).Tracked(name)
 }

@@ -35,8 +35,8 @@ type removed struct {
 	JSON string   `json:"json"`
 }
 
-// wish is what an install is to put in a settings file.
-type wish struct {
+// wantedSettings is what an install is to put in a settings file.
+type wantedSettings struct {
 	hooks []installd.Hook
 	model string
 	// statusLine allows adding one, and wrap wrapping the user's.
@@ -46,7 +46,7 @@ type wish struct {
 // editor changes one settings file in memory.
 type editor struct {
 	*jsonText
-	*speller
+	*commands
 	*wiring
 	notes []string
 }
@@ -54,12 +54,12 @@ type editor struct {
 var allowPath = []string{"permissions", "allow"}
 
 // wire returns content with our entries in it, and updates w to match.
-func wire(content string, s *speller, w *wiring, want wish) (wired string, notes []string, err error) {
+func wire(content string, s *commands, w *wiring, want wantedSettings) (wired string, notes []string, err error) {
 	t, err := parseJSON(content)
 	if err != nil {
 		return "", nil, err
 	}
-	e := &editor{jsonText: t, speller: s, wiring: w}
+	e := &editor{jsonText: t, commands: s, wiring: w}
 	if err := e.checkShape(); err != nil {
 		return "", nil, err
 	}
@@ -74,16 +74,18 @@ func wire(content string, s *speller, w *wiring, want wish) (wired string, notes
 	e.addPermissions(first)
 	e.addStatusLine(want)
 	e.addModel(want.model)
-	if wired = e.String(); first || w.After == text.Hash(content) {
+	wired = e.String()
+	if first || w.After == text.Hash(content) {
 		w.After = text.Hash(wired)
 	} else if wired != content {
-		w.Before, w.After = nil, ""
+		w.Before = nil
+		w.After = ""
 	}
 	return wired, e.notes, nil
 }
 
 // unwire returns content without our entries, and with what they replaced.
-func unwire(content string, s *speller, w *wiring) (string, error) {
+func unwire(content string, s *commands, w *wiring) (string, error) {
 	if w.After == text.Hash(content) {
 		return string(w.Before), nil
 	}
@@ -91,7 +93,7 @@ func unwire(content string, s *speller, w *wiring) (string, error) {
 	if err != nil || strings.TrimSpace(strings.TrimPrefix(content, byteOrderMark)) == "" {
 		return content, err
 	}
-	e := &editor{jsonText: t, speller: s, wiring: w}
+	e := &editor{jsonText: t, commands: s, wiring: w}
 	if e.checkShape() == nil {
 		for _, entry := range w.Removed {
 			e.appendTo(entry.From, entry.JSON)
@@ -121,10 +123,11 @@ func (t *jsonText) checkShape() error {
 	return nil
 }
 
-// commands returns the hook entries of one event, or of all.
-func (t *jsonText) commands(event string) (entries []node) {
+// hookEntries returns the hook entries of one event, or of all.
+func (t *jsonText) hookEntries(event string) (entries []node) {
 	for _, groups := range t.get("hooks").children() {
-		if groups.name == nil || event != "" && groups.Value != t.get("hooks", event).Value {
+		wanted := event == "" || groups.Value == t.get("hooks", event).Value
+		if groups.name == nil || !wanted {
 			continue
 		}
 		for _, group := range groups.children() {
@@ -137,13 +140,13 @@ func (t *jsonText) commands(event string) (entries []node) {
 func command(entry node) string { return entry.get("command").text() }
 
 // wiredIn reports whether some settings run one of our commands as a hook.
-func (s *speller) wiredIn(t *jsonText) bool {
-	return slices.ContainsFunc(t.commands(""), func(entry node) bool { return s.ours(command(entry)) })
+func (s *commands) wiredIn(t *jsonText) bool {
+	return slices.ContainsFunc(t.hookEntries(""), func(entry node) bool { return s.ours(command(entry)) })
 }
 
 func (e *editor) addHook(h installd.Hook) {
 	settings := ""
-	for _, entry := range e.commands(h.Event) {
+	for _, entry := range e.hookEntries(h.Event) {
 		switch c := command(entry); {
 		case withoutVariables(c) == e.hook(h):
 			return
@@ -213,7 +216,7 @@ func (e *editor) drop(n node) {
 
 func (e *editor) removeHooks(match func(command string) bool, remember bool) {
 	for {
-		entries := e.commands("")
+		entries := e.hookEntries("")
 		i := slices.IndexFunc(entries, func(entry node) bool { return match(command(entry)) })
 		if i < 0 {
 			return
@@ -255,9 +258,10 @@ func (e *editor) addPermissions(first bool) {
 	e.removeRules(bashPermission.MatchString, true)
 }
 
-func (e *editor) addStatusLine(want wish) {
+func (e *editor) addStatusLine(want wantedSettings) {
 	line := e.get("statusLine")
-	existing, replacement := line.get("command"), ""
+	existing := line.get("command")
+	replacement := ""
 	switch c := existing.text(); {
 	case !line.exists() && want.statusLine:
 		e.put(e.get(), "statusLine", `{"type":"command","command":`+installd.JSON(e.statusLine())+"}")

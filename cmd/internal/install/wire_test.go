@@ -13,7 +13,7 @@ import (
 	installd "github.com/handoff-toolkit/handoff/install.d"
 )
 
-var testSpeller = newSpeller("/home/first last/.claude/bin", "/home/first last")
+var testCommands = newCommands("/home/first last/.claude/bin", "/home/first last")
 
 func TestMain(m *testing.M) {
 	_ = flag.Set("rapid.seed", "1") // the command line can still choose another
@@ -47,8 +47,8 @@ type fataler interface {
 }
 
 // checkRoundTrip installs twice and uninstalls. It returns the wired text, and false if content was refused.
-func checkRoundTrip(t fataler, content string, w *wiring, want wish) (string, bool) {
-	wired, _, err := wire(content, testSpeller, w, want)
+func checkRoundTrip(t fataler, content string, w *wiring, want wantedSettings) (string, bool) {
+	wired, _, err := wire(content, testCommands, w, want)
 	if err != nil {
 		return "", false
 	}
@@ -57,7 +57,7 @@ func checkRoundTrip(t fataler, content string, w *wiring, want wish) (string, bo
 		t.Fatalf("%v:\n%s", err, wired)
 	}
 	for _, h := range installd.Hooks {
-		if !slices.ContainsFunc(parsed.commands(h.Event), func(entry node) bool { return strings.Contains(command(entry), h.Program) }) {
+		if !slices.ContainsFunc(parsed.hookEntries(h.Event), func(entry node) bool { return strings.Contains(command(entry), h.Program) }) {
 			t.Fatalf("%s is not wired:\n%s", h.Event, wired)
 		}
 	}
@@ -66,11 +66,11 @@ func checkRoundTrip(t fataler, content string, w *wiring, want wish) (string, bo
 	if err := json.Unmarshal(stored, w); err != nil {
 		t.Fatalf("%v", err)
 	}
-	if again, _, err := wire(wired, testSpeller, w, want); again != wired {
+	if again, _, err := wire(wired, testCommands, w, want); again != wired {
 		t.Fatalf("a second install changed it (%v):\n%s\n%s", err, wired, again)
 	}
 	original, _ := parseJSON(content)
-	if back, err := unwire(wired, testSpeller, w); back != content && !testSpeller.wiredIn(original) {
+	if back, err := unwire(wired, testCommands, w); back != content && !testCommands.wiredIn(original) {
 		t.Fatalf("an uninstall gave (%v):\n%q\nwant\n%q", err, back, content)
 	}
 	return wired, true
@@ -79,13 +79,13 @@ func checkRoundTrip(t fataler, content string, w *wiring, want wish) (string, bo
 func TestRoundTrip(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		content, w := settings(t), &wiring{}
-		wired, accepted := checkRoundTrip(t, content, w, wish{installd.Hooks, "opus", true, rapid.Bool().Draw(t, "wrap")})
+		wired, accepted := checkRoundTrip(t, content, w, wantedSettings{installd.Hooks, "opus", true, rapid.Bool().Draw(t, "wrap")})
 		if !accepted {
 			t.Fatalf("refused:\n%s", content)
 		}
 		// After an edit by the user, our entries are cut out one by one, and the bytes still match.
 		edit := func(s string) string { return strings.Replace(s, "dark", "light", 1) + "\n" }
-		if back, err := unwire(edit(wired), testSpeller, w); back != edit(content) {
+		if back, err := unwire(edit(wired), testCommands, w); back != edit(content) {
 			t.Fatalf("after an edit, an uninstall gave (%v):\n%q\nwant\n%q", err, back, edit(content))
 		}
 	})
@@ -93,21 +93,21 @@ func TestRoundTrip(t *testing.T) {
 
 func TestUninstallWithNoRecord(t *testing.T) {
 	const content = "{\n  \"statusLine\": {\"command\": \"it's mine\"}\n}\n"
-	wired, _, _ := wire(content, testSpeller, &wiring{}, wish{hooks: installd.Hooks, wrap: true})
-	if back, err := unwire(wired, testSpeller, &wiring{}); back != content {
+	wired, _, _ := wire(content, testCommands, &wiring{}, wantedSettings{hooks: installd.Hooks, wrap: true})
+	if back, err := unwire(wired, testCommands, &wiring{}); back != content {
 		t.Errorf("got %q, %v", back, err)
 	}
 }
 
 func TestLayoutFollowsTheFile(t *testing.T) {
-	wired, _, _ := wire("{\r\n\t\"a\": 1\r\n}\r\n", testSpeller, &wiring{}, wish{hooks: installd.Hooks})
+	wired, _, _ := wire("{\r\n\t\"a\": 1\r\n}\r\n", testCommands, &wiring{}, wantedSettings{hooks: installd.Hooks})
 	if !strings.HasPrefix(wired, "{\r\n\t\"a\": 1,\r\n\t\"hooks\": {\r\n\t\t\"SessionStart\": [\r\n") || strings.Count(wired, "\n") != strings.Count(wired, "\r\n") {
 		t.Errorf("got %q", wired)
 	}
 }
 
 func TestWindowsPathIsQuoted(t *testing.T) {
-	if got := newSpeller("C:/Users/First Last/claude/bin", "D:/home").hook(installd.Hooks[0]); got != "'C:/Users/First Last/claude/bin/handoff-load'" {
+	if got := newCommands("C:/Users/First Last/claude/bin", "D:/home").hook(installd.Hooks[0]); got != "'C:/Users/First Last/claude/bin/handoff-load'" {
 		t.Errorf("got %s", got)
 	}
 }
@@ -122,9 +122,9 @@ func FuzzSettings(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, content string) {
 		w := &wiring{}
-		if wired, accepted := checkRoundTrip(t, content, w, wish{installd.Hooks, "opus", true, true}); accepted {
-			back, err := unwire(wired+"\n", testSpeller, w)
-			if parsed, parseErr := parseJSON(back); err != nil || parseErr != nil || testSpeller.wiredIn(parsed) {
+		if wired, accepted := checkRoundTrip(t, content, w, wantedSettings{installd.Hooks, "opus", true, true}); accepted {
+			back, err := unwire(wired+"\n", testCommands, w)
+			if parsed, parseErr := parseJSON(back); err != nil || parseErr != nil || testCommands.wiredIn(parsed) {
 				t.Fatalf("an uninstall left (%v, %v):\n%s", err, parseErr, back)
 			}
 		}

@@ -1,8 +1,13 @@
 package meter
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
+
+	"github.com/handoff-toolkit/handoff/cmd/internal/agent"
+	"github.com/handoff-toolkit/handoff/cmd/internal/store/journal"
+	"github.com/handoff-toolkit/handoff/pkg/text"
 )
 
 // Line is the status line's content. A figure that is not known is null.
@@ -14,12 +19,24 @@ type Line struct {
 	Handoff string `json:"handoff"` // none, auto or curated
 }
 
+// FiguresOf takes the figures out of the status line's payload.
+func FiguresOf(h agent.Hook) journal.Figures {
+	f := journal.Figures{Window: h.Context.Window, Tokens: h.Context.Tokens, Percent: -1, Model: text.Head(text.Line(h.Model), 200)}
+	if h.Context.HasPercent {
+		f.Percent = h.Context.Percent
+		f.Tokens = cmp.Or(f.Tokens, f.Window*f.Percent/100)
+	}
+	return f
+}
+
 // NewLine shows the client's own numbers, unless the usage disproves its window.
-func NewLine(model, handoff string, client Cache, config Config) Line {
+func NewLine(model, handoff string, client journal.Figures, config Config) Line {
 	line := Line{Model: model, Handoff: handoff}
-	window, percent := client.Window, client.Percent
+	window := client.Window
+	percent := client.Percent
 	if config.Window > 0 {
-		window, percent = config.Window, -1
+		window = config.Window
+		percent = -1
 	}
 	if client.Tokens > 0 || client.Percent == 0 {
 		line.Tokens = &client.Tokens
@@ -27,7 +44,8 @@ func NewLine(model, handoff string, client Cache, config Config) Line {
 	if window == 0 || client.Tokens > window {
 		return line
 	}
-	if line.Window = &window; line.Tokens != nil {
+	line.Window = &window
+	if line.Tokens != nil {
 		if percent < 0 || percent > 100 {
 			percent = client.Tokens * 100 / window
 		}

@@ -2,38 +2,28 @@ package meter
 
 import (
 	"fmt"
+
+	"github.com/handoff-toolkit/handoff/cmd/internal/store/journal"
 )
 
-// Memory is what a session has been told so far.
-type Memory struct {
-	Step   int64 `json:"step,omitempty"` // one past the last step that was announced
-	Nudges int64 `json:"nudges,omitempty"`
-	// Bytes and Tokens say where the last nudge without a window came.
-	Bytes     int64 `json:"bytes,omitempty"`
-	Tokens    int64 `json:"tokens,omitempty"`
-	Compacted int64 `json:"compacted,omitempty"` // the compaction that we last reacted to
-
-	Rules      int64 `json:"rules,omitempty"`       // one past the progress at which rules were last given
-	RulesFresh bool  `json:"rules_fresh,omitempty"` // the briefing after a compaction held them
-
-	// Prompts and Turns have passed since the Stop hook last ran.
-	Prompts int64 `json:"prompts,omitempty"`
-	Turns   int64 `json:"turns,omitempty"`
-	Warned  bool  `json:"warned,omitempty"`
-}
-
 // Rearm starts over if a compaction has happened since the last prompt, and reports whether one has.
-func (m *Memory) Rearm(usage Usage) bool {
+func Rearm(m *journal.Reminders, usage journal.Usage) bool {
 	if m.Compacted == usage.Compacted {
 		return false
 	}
-	m.Compacted, m.Step, m.Nudges, m.Bytes, m.Tokens = usage.Compacted, 0, 0, 0, 0
+	m.Compacted = usage.Compacted
+	m.Step = 0
+	m.Nudges = 0
+	m.Bytes = 0
+	m.Tokens = 0
 	return true
 }
 
 // RulesDue reports whether the rules should be given again, at progress bytes into the session.
-func (m *Memory) RulesDue(progress int64, compacted bool, config Config) bool {
-	due := compacted && !m.RulesFresh || m.Rules > 0 && progress+1-m.Rules >= config.ReinjectKB<<10
+func RulesDue(m *journal.Reminders, progress int64, compacted bool, config Config) bool {
+	lost := compacted && !m.RulesFresh
+	farBack := m.Rules > 0 && progress+1-m.Rules >= config.ReinjectKB<<10
+	due := lost || farBack
 	if due || m.Rules == 0 || progress+1 < m.Rules {
 		m.Rules = progress + 1
 	}
@@ -41,9 +31,15 @@ func (m *Memory) RulesDue(progress int64, compacted bool, config Config) bool {
 	return due && config.ReinjectKB > 0
 }
 
+// StopRan notes that the Stop hook works.
+func StopRan(m *journal.Reminders) {
+	m.Prompts = 0
+	m.Turns = 0
+}
+
 // StopIsMissing counts a prompt and the turns completed before it. It returns true once,
 // when enough of both have passed without the Stop hook.
-func (m *Memory) StopIsMissing(turns int64, config Config) bool {
+func StopIsMissing(m *journal.Reminders, turns int64, config Config) bool {
 	m.Prompts++
 	m.Turns += turns
 	if m.Warned || config.NoHealthWarning || min(m.Prompts, m.Turns) < config.HealthPrompts {
@@ -54,27 +50,29 @@ func (m *Memory) StopIsMissing(turns int64, config Config) bool {
 }
 
 // Nudge returns what to tell the model and the user, or nothing if no new step was reached.
-func (m *Memory) Nudge(f Figure, transcriptSize int64, desktop bool, config Config) (context, message string) {
-	if f.Tokens == 0 || config.MaxNudges > 0 && m.Nudges >= config.MaxNudges {
+func Nudge(m *journal.Reminders, f Figure, transcriptSize int64, desktop bool, config Config) (context, message string) {
+	capped := config.MaxNudges > 0 && m.Nudges >= config.MaxNudges
+	if f.Tokens == 0 || capped {
 		return "", ""
 	}
 	var due bool
 	var next string
 	if f.Window > 0 {
-		due, next = m.reachStep(f, config)
+		due, next = reachStep(m, f, config)
 	} else {
-		due, next = m.reachTokens(f, transcriptSize, config)
+		due, next = reachTokens(m, f, transcriptSize, config)
 	}
 	if !due {
 		return "", ""
 	}
-	if m.Nudges++; next == "" || m.Nudges == config.MaxNudges {
+	m.Nudges++
+	if next == "" || m.Nudges == config.MaxNudges {
 		next = "This is the last reminder."
 	}
 	return nudgeText(f, next, desktop && !config.NoDesktopMode, config.Mode == "act")
 }
 
-func (m *Memory) reachStep(f Figure, config Config) (due bool, next string) {
+func reachStep(m *journal.Reminders, f Figure, config Config) (due bool, next string) {
 	if 2*f.Percent < m.Step-1 {
 		m.Step = 0 // no wobble is that deep: the conversation was rewound or trimmed
 	}
@@ -92,7 +90,7 @@ func (m *Memory) reachStep(f Figure, config Config) (due bool, next string) {
 	return true, next
 }
 
-func (m *Memory) reachTokens(f Figure, transcriptSize int64, config Config) (due bool, next string) {
+func reachTokens(m *journal.Reminders, f Figure, transcriptSize int64, config Config) (due bool, next string) {
 	repeats := !f.Disproved && config.Step > 0
 	cooled := transcriptSize-m.Bytes >= config.CooldownKB<<10
 	next = fmt.Sprintf("Next reminder after %d KB more transcript.", config.CooldownKB)
@@ -100,12 +98,16 @@ func (m *Memory) reachTokens(f Figure, transcriptSize int64, config Config) (due
 		if tokens == 0 {
 			tokens = config.CooldownKB * 256
 		}
-		cooled, next = f.Tokens-m.Tokens >= tokens, fmt.Sprintf("Next reminder after %d more tokens.", tokens)
+		cooled = f.Tokens-m.Tokens >= tokens
+		next = fmt.Sprintf("Next reminder after %d more tokens.", tokens)
 	}
-	if config.ThresholdTokens == 0 || f.Tokens < config.ThresholdTokens || m.Nudges > 0 && (!repeats || !cooled) {
+	reached := config.ThresholdTokens > 0 && f.Tokens >= config.ThresholdTokens
+	mayRepeat := repeats && cooled
+	if !reached || (m.Nudges > 0 && !mayRepeat) {
 		return false, ""
 	}
-	m.Bytes, m.Tokens = transcriptSize, f.Tokens
+	m.Bytes = transcriptSize
+	m.Tokens = f.Tokens
 	if !repeats {
 		next = ""
 	}

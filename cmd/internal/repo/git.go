@@ -28,11 +28,11 @@ var gitPath = sync.OnceValue(func() string {
 
 // git runs a command that changes nothing. GIT_* variables are dropped, since a project's
 // settings could use them to point git at another repository.
-func (p Project) git(ctx context.Context, args ...string) (string, error) {
-	if !p.InGit() {
+func (c Checkout) git(ctx context.Context, args ...string) (string, error) {
+	if !c.InGit() {
 		return "", ErrNoGit
 	}
-	cmd := exec.CommandContext(ctx, gitPath(), append([]string{"--no-optional-locks", "-C", p.Root}, args...)...)
+	cmd := exec.CommandContext(ctx, gitPath(), append([]string{"--no-optional-locks", "-C", c.Root}, args...)...)
 	cmd.Env = slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "GIT_") })
 	cmd.WaitDelay = 50 * time.Millisecond
 	out, err := cmd.Output()
@@ -72,8 +72,8 @@ type Change struct {
 }
 
 // Status runs git status.
-func (p Project) Status(ctx context.Context) (*Status, error) {
-	out, err := p.git(ctx, "status", "--porcelain=v2", "--branch", "--untracked-files=all", "-z")
+func (c Checkout) Status(ctx context.Context) (*Status, error) {
+	out, err := c.git(ctx, "status", "--porcelain=v2", "--branch", "--untracked-files=all", "-z")
 	if err != nil {
 		return nil, err
 	}
@@ -125,8 +125,8 @@ type Commit struct {
 }
 
 // Recent returns the newest commits, without their files.
-func (p Project) Recent(ctx context.Context, n int) ([]Commit, error) {
-	commits, _, err := p.log(ctx, "-n", strconv.Itoa(n))
+func (c Checkout) Recent(ctx context.Context, n int) ([]Commit, error) {
+	commits, _, err := c.log(ctx, "-n", strconv.Itoa(n))
 	return commits, err
 }
 
@@ -135,7 +135,7 @@ const MaxCommits = 200
 
 // Since returns the commits that HEAD has gained since base, newest first, and whether base has
 // left its history. An empty base stands for the time before the first commit.
-func (p Project) Since(ctx context.Context, base string) (commits []Commit, rewritten bool, err error) {
+func (c Checkout) Since(ctx context.Context, base string) (commits []Commit, rewritten bool, err error) {
 	if base != "" && (!text.IsHex(base) || len(base) < 4) {
 		return nil, false, fmt.Errorf("%q is not a commit hash", text.Head(base, 64))
 	}
@@ -143,33 +143,36 @@ func (p Project) Since(ctx context.Context, base string) (commits []Commit, rewr
 	if base != "" {
 		span = base + "...HEAD"
 	}
-	commits, rewritten, err = p.log(ctx, "-n", strconv.Itoa(MaxCommits), "--left-right", "--name-only", "--no-renames", span)
-	if base != "" && (err != nil || len(commits) == MaxCommits) && ctx.Err() == nil && !errors.Is(err, ErrNoGit) {
-		// Either base is gone, or the limit may have hidden it.
-		_, notAncestor := p.git(ctx, "merge-base", "--is-ancestor", base, "HEAD")
+	commits, rewritten, err = c.log(ctx, "-n", strconv.Itoa(MaxCommits), "--left-right", "--name-only", "--no-renames", span)
+	// Either base is gone, or the limit may have hidden it.
+	baseUnseen := err != nil || len(commits) == MaxCommits
+	gitWorks := ctx.Err() == nil && !errors.Is(err, ErrNoGit)
+	if base != "" && baseUnseen && gitWorks {
+		_, notAncestor := c.git(ctx, "merge-base", "--is-ancestor", base, "HEAD")
 		return commits, notAncestor != nil, ctx.Err()
 	}
 	return commits, rewritten, err
 }
 
-func (p Project) log(ctx context.Context, args ...string) (commits []Commit, onlyInBase bool, err error) {
+func (c Checkout) log(ctx context.Context, args ...string) (commits []Commit, onlyInBase bool, err error) {
 	// No file name starts with a slash, so that marks where a commit begins.
-	out, err := p.git(ctx, slices.Concat([]string{"log", "-z", "--no-show-signature", "--format=/%m %h %ct %s"}, args, []string{"--"})...)
+	out, err := c.git(ctx, slices.Concat([]string{"log", "-z", "--no-show-signature", "--format=/%m %h %ct %s"}, args, []string{"--"})...)
 	skip := true
 	for _, record := range fields(out) {
 		if parts := strings.SplitN(record, " ", 4); record[0] == '/' && len(parts) == 4 {
 			seconds, _ := strconv.ParseInt(parts[2], 10, 64) // git's own output
-			if skip = parts[0] == "/<"; skip {
+			skip = parts[0] == "/<"
+			if skip {
 				onlyInBase = true
 			} else {
 				commits = append(commits, Commit{Hash: parts[1], Subject: parts[3], Time: time.Unix(seconds, 0)})
 			}
 		} else if !skip {
-			c := &commits[len(commits)-1]
-			if c.Files == nil {
+			last := &commits[len(commits)-1]
+			if last.Files == nil {
 				record = strings.TrimPrefix(record, "\n")
 			}
-			c.Files = append(c.Files, record)
+			last.Files = append(last.Files, record)
 		}
 	}
 	return commits, onlyInBase, err

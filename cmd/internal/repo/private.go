@@ -22,13 +22,13 @@ type Tracking struct {
 }
 
 // Track asks which files at or under the paths git tracks.
-func (p Project) Track(ctx context.Context, paths ...string) Tracking {
+func (c Checkout) Track(ctx context.Context, paths ...string) Tracking {
 	args := []string{"ls-files", "-z", "-t", "--cached", "--others", "--"}
 	for _, name := range paths {
 		args = append(args, ":(literal,icase)"+name)
 	}
-	out, err := p.git(ctx, args...)
-	t := Tracking{root: p.Root, Err: err}
+	out, err := c.git(ctx, args...)
+	t := Tracking{root: c.Root, Err: err}
 	for _, record := range fields(out) {
 		if tag, name, _ := strings.Cut(record, " "); tag == "?" {
 			t.untracked = append(t.untracked, name)
@@ -59,15 +59,15 @@ func (t Tracking) Untracked(name string) bool {
 }
 
 // Ignores reports whether git ignores name, which it never does for a tracked file.
-func (p Project) Ignores(ctx context.Context, name string) bool {
-	_, err := p.git(ctx, "check-ignore", "-q", "--", name)
+func (c Checkout) Ignores(ctx context.Context, name string) bool {
+	_, err := c.git(ctx, "check-ignore", "-q", "--", name)
 	return err == nil
 }
 
 // Exclude lists names in git's info/exclude, which unlike a .gitignore changes nothing that
 // could be committed.
-func (p Project) Exclude(names ...string) error {
-	dir := filepath.Join(p.CommonDir, "info")
+func (c Checkout) Exclude(names ...string) error {
+	dir := filepath.Join(c.CommonDir, "info")
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return err
 	}
@@ -81,7 +81,8 @@ func (p Project) Exclude(names ...string) error {
 		return err
 	}
 	content, err := io.ReadAll(f)
-	existing, added := string(content), ""
+	existing := string(content)
+	added := ""
 	for _, name := range names {
 		pattern := "/" + strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, " ", `\ `, "\n", "?").Replace(name)
 		if !slices.Contains(strings.Split(existing, "\n"), pattern) {

@@ -31,11 +31,11 @@ type Ledger struct {
 	Pins []string `json:"pins,omitempty"`
 }
 
-func (s *Store) ledgerPath() string { return filepath.Join(s.away(s.Root), "ledger.json") }
+func (s *Store) ledgerPath() string { return filepath.Join(s.fallbackDir(s.Root), "ledger.json") }
 
 // Ledger returns an empty one if it is missing or damaged: at worst the user is asked or told again.
 func (s *Store) Ledger() (l Ledger) {
-	content, _, err := sys.Read(s.ledgerPath(), maxDocument)
+	content, _, err := sys.Read(s.ledgerPath(), MaxDocument)
 	if err != nil || json.Unmarshal([]byte(content), &l) != nil {
 		return Ledger{}
 	}
@@ -44,8 +44,8 @@ func (s *Store) Ledger() (l Ledger) {
 
 // UpdateLedger changes the ledger under its lock.
 func (s *Store) UpdateLedger(change func(*Ledger)) error {
-	dir := s.away(s.Root)
-	if err := makeDir(dir, anyDepth); err != nil {
+	dir := s.fallbackDir(s.Root)
+	if err := sys.MakeDirs(dir); err != nil {
 		return err
 	}
 	unlock, err := sys.Lock(filepath.Join(dir, ".lock"), 10*sys.ShortWait)

@@ -1,8 +1,9 @@
-// Package store owns every path, lock and write of handoff state.
+// Package store keeps a project's handoffs and its ledger, and says where its other files go.
+// It decides nothing about what is worth keeping. Start at [Store.Handoffs] and [Store.Lock].
 //
 // A project's files live under its .claude directory. When that would be unsafe (git tracks them,
-// a symlink is in the way, the directory is read-only) they live under the user's Claude directory
-// instead, which this package calls away. It decides nothing about what is worth keeping.
+// a symlink is in the way, the directory is read-only) they live in a fallback directory under
+// the user's home.
 package store
 
 import (
@@ -12,8 +13,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
-	"github.com/handoff-toolkit/handoff/cmd/internal/claudecode"
 	"github.com/handoff-toolkit/handoff/cmd/internal/repo"
 	"github.com/handoff-toolkit/handoff/cmd/internal/sys"
 	"github.com/handoff-toolkit/handoff/pkg/text"
@@ -26,46 +27,56 @@ const (
 	SessionsPath = ".claude/" + sessionsName
 	PinPath      = ".claude/handoff_pinned.md"
 	ExportPath   = "HANDOFF.md"
-	// ForeignPath is where some other tools keep their handoff.
-	ForeignPath = ".claude/handoff.md"
+	// OtherToolsPath is where some other tools keep their handoff.
+	OtherToolsPath = ".claude/handoff.md"
 )
 
 const (
 	currentName  = "handoff_current.md"
 	historyName  = "handoff_history"
 	sessionsName = "handoff_backups"
-	maxDocument  = 8 << 20
 )
 
-// Store is one project's state. Documents belong to each worktree; sessions and their dumps are
+// Limits on what is read.
+const (
+	MaxDocument = 8 << 20
+	// MaxNotes bounds Notes, and any other tool's handoff.
+	MaxNotes = 1 << 20
+)
+
+// Store is one checkout's files. Documents belong to each worktree; sessions and their dumps are
 // kept in the main checkout, since a worktree can vanish unannounced.
 type Store struct {
-	repo.Project
-	User
-	sessions string
+	repo.Checkout
+	fallbackParent string
+	sessionsDir    string
 }
 
-// Open touches nothing on disk.
-func Open(project repo.Project, env claudecode.Env) *Store {
-	return &Store{Project: project, User: User{env}}
+// Open touches nothing on disk. fallbackParent holds the fallback directories of all projects.
+func Open(checkout repo.Checkout, fallbackParent string) *Store {
+	return &Store{Checkout: checkout, fallbackParent: fallbackParent}
 }
 
-func (s *Store) local(root string) string { return filepath.Join(root, ".claude") }
+func (s *Store) mainStore() *Store { return Open(s.MainCheckout(), s.fallbackParent) }
 
-func (s *Store) away(root string) string {
-	name := text.Head(strings.Map(safeInName, filepath.Base(root)), 40)
-	return s.env.UserDir("handoff", "projects", name+"-"+text.Hash(root))
+func localDir(root string) string { return filepath.Join(root, ".claude") }
+
+func (s *Store) fallbackDir(root string) string {
+	return filepath.Join(s.fallbackParent, safeName(filepath.Base(root), 40)+"-"+text.Hash(root))
 }
 
-func safeInName(r rune) rune {
-	if r < 128 && (text.IsAlnum(byte(r)) || r == '.') {
-		return r
-	}
-	return '-'
+// safeName makes a part of a file name out of any text.
+func safeName(s string, most int) string {
+	return text.Head(strings.Map(func(r rune) rune {
+		if r == '.' || (r < 128 && text.IsAlnum(byte(r))) {
+			return r
+		}
+		return '-'
+	}, s), most)
 }
 
-// plain reports whether each directory from parent down through names is real, or not there yet.
-func plain(parent string, names ...string) bool {
+// realDirs reports whether each directory from parent down through names is real, or not there yet.
+func realDirs(parent string, names ...string) bool {
 	for _, name := range names {
 		parent = filepath.Join(parent, name)
 		info, err := os.Lstat(parent)
@@ -80,8 +91,8 @@ func plain(parent string, names ...string) bool {
 }
 
 // makePrivate creates a directory that git ignores, before anything else goes into it.
-// It creates parents up to depth levels above, and so never brings back a root that has gone.
-func makePrivate(dir string, depth int) error {
+// It never brings back a project's root that has gone.
+func (s *Store) makePrivate(dir string) error {
 	ignore := filepath.Join(dir, ".gitignore")
 	content, _, err := sys.Read(ignore, 4<<10)
 	if err == nil && strings.TrimSpace(content) == "*" {
@@ -90,7 +101,12 @@ func makePrivate(dir string, depth int) error {
 	if content != "" || errors.Is(err, sys.ErrNotRegular) {
 		return fmt.Errorf("%s is not ours: %w", ignore, fs.ErrPermission)
 	}
-	if err := makeDir(dir, depth); err != nil {
+	if !strings.HasPrefix(dir, s.fallbackParent) {
+		if _, err := os.Stat(filepath.Dir(filepath.Dir(dir))); err != nil {
+			return err
+		}
+	}
+	if err := sys.MakeDirs(dir); err != nil {
 		return err
 	}
 	f, _, err := sys.Open(ignore, os.O_WRONLY|os.O_CREATE)
@@ -101,79 +117,14 @@ func makePrivate(dir string, depth int) error {
 	return errors.Join(err, f.Close(), os.Chmod(ignore, 0o644), os.Chmod(dir, 0o700))
 }
 
-func makeDir(dir string, depth int) error {
-	err := os.Mkdir(dir, 0o700)
-	if errors.Is(err, fs.ErrNotExist) && depth > 0 {
-		if err = makeDir(filepath.Dir(dir), depth-1); err == nil {
-			err = os.Mkdir(dir, 0o700)
-		}
+// ReadProjectFile reads a file that any tool may have written, following no link on the way.
+func (s *Store) ReadProjectFile(name string, limit int64) (string, time.Time, error) {
+	parts := strings.Split(name, "/")
+	if !realDirs(s.Root, parts[:len(parts)-1]...) {
+		return "", time.Time{}, &fs.PathError{Op: "read", Path: name, Err: sys.ErrNotRegular}
 	}
-	if errors.Is(err, fs.ErrExist) {
-		return nil
-	}
-	return err
+	return sys.Read(filepath.Join(s.Root, name), limit)
 }
 
-// Depths for makePrivate.
-const (
-	inProject = 1 // .claude may be created, the root may not
-	anyDepth  = 64
-)
-
-// SessionsDir returns where session states and dumps are. Once they have moved away they stay
-// there, so that per-turn hooks need not ask git.
-func (s *Store) SessionsDir() string {
-	if s.sessions == "" {
-		if s.sessions = s.awaySessions(); !sys.Exists(s.sessions) && plain(s.Main, ".claude", sessionsName) {
-			s.sessions = filepath.Join(s.local(s.Main), sessionsName)
-		}
-	}
-	return s.sessions
-}
-
-func (s *Store) awaySessions() string { return filepath.Join(s.away(s.Main), sessionsName) }
-
-// SessionsAreAway reports whether sessions are kept outside the project.
-func (s *Store) SessionsAreAway() bool { return s.SessionsDir() == s.awaySessions() }
-
-// MoveSessionsAway stops using the project's own directory for sessions, and leaves what is there.
-func (s *Store) MoveSessionsAway() error {
-	s.sessions = s.awaySessions()
-	return makePrivate(s.sessions, anyDepth)
-}
-
-// inSessionsDir runs write in a prepared directory, and again away if the project forbids it.
-func (s *Store) inSessionsDir(write func(dir string) error) error {
-	if !s.SessionsAreAway() {
-		local := s.sessions
-		err := makePrivate(local, inProject)
-		if err == nil {
-			err = write(local)
-		}
-		if !sys.Forbidden(err) {
-			return err
-		}
-		if awayErr := s.MoveSessionsAway(); awayErr != nil {
-			s.sessions = local
-			return errors.Join(err, awayErr)
-		}
-		copySessions(local, s.sessions)
-	}
-	if err := makePrivate(s.sessions, anyDepth); err != nil {
-		return err
-	}
-	return write(s.sessions)
-}
-
-// copySessions is a best effort: a session that is left behind is rebuilt from its transcript.
-func copySessions(from, to string) {
-	files, _ := os.ReadDir(from)
-	for _, file := range files {
-		if !text.HasAnyPrefix(file.Name(), statePrefix, dumpPrefix, "."+dumpPrefix) || sys.Exists(filepath.Join(to, file.Name())) {
-			continue
-		}
-		if content, _, err := sys.Read(filepath.Join(from, file.Name()), 16*maxDocument); err == nil {
-			_ = sys.Replace(filepath.Join(to, file.Name()), to, []byte(content), 0o600)
-		}
-	}
-}
+// LinkInTheWay reports whether a symlink or a file stands where the project's documents go.
+func (s *Store) LinkInTheWay() bool { return !realDirs(s.Root, ".claude", historyName) }

@@ -9,9 +9,9 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"syscall"
 	"time"
-	"unsafe"
 
 	"github.com/gofrs/flock"
 )
@@ -54,8 +54,7 @@ func Read(path string, limit int64) (string, time.Time, error) {
 	if errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF) {
 		err = nil // it shrank meanwhile
 	}
-	// Nothing else holds data, and a copy would cost a hook a page fault for every 4 KB.
-	return unsafe.String(unsafe.SliceData(data), n), info.ModTime().UTC(), err
+	return string(data[:n]), info.ModTime().UTC(), err
 }
 
 // TooLarge is the error for input past a stated limit.
@@ -72,6 +71,31 @@ func Exists(path string) bool {
 	return err == nil
 }
 
+// Size returns the size of a regular file, or 0.
+func Size(path string) int64 {
+	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
+		return info.Size()
+	}
+	return 0
+}
+
+// MakeDirs creates a directory and its parents, for the owner alone.
+func MakeDirs(dir string) error { return os.MkdirAll(dir, 0o700) }
+
+// Sweep deletes the matching files of a directory that were last changed before a time.
+// It is a best effort: what stays is tried again next time.
+func Sweep(dir string, before time.Time, match func(name string) bool) {
+	files, _ := os.ReadDir(dir)
+	for _, file := range files {
+		if !file.Type().IsRegular() || !match(file.Name()) {
+			continue
+		}
+		if info, err := file.Info(); err == nil && info.ModTime().Before(before) {
+			_ = os.Remove(filepath.Join(dir, file.Name()))
+		}
+	}
+}
+
 // IsDir reports whether path leads to a directory.
 func IsDir(path string) bool {
 	info, err := os.Stat(path)
@@ -83,7 +107,9 @@ func NotDir(err error) bool { return errors.Is(err, syscall.ENOTDIR) }
 
 // Forbidden reports whether err means that we may not write there, as opposed to a fault that may pass.
 func Forbidden(err error) bool {
-	return errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.EROFS) || errors.Is(err, ErrNotRegular) || errors.Is(err, syscall.ELOOP)
+	readOnly := errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.EROFS)
+	linkInTheWay := errors.Is(err, ErrNotRegular) || errors.Is(err, syscall.ELOOP)
+	return readOnly || linkInTheWay
 }
 
 // ErrBusy reports a lock that another process held for the whole wait.
@@ -115,7 +141,8 @@ func takeLock(path string, flag int, wait time.Duration) (unlock func(), err err
 
 // ReadNamed reads a file that the user named, which may well be a link or a pipe; "-" is stdin.
 func ReadNamed(name string, limit int64) (content string, modified time.Time, err error) {
-	f, modified := os.Stdin, time.Now().UTC()
+	f := os.Stdin
+	modified = time.Now().UTC()
 	if name == "-" {
 		name = "stdin"
 	} else {

@@ -43,7 +43,8 @@ func Main(run func(scratch string) error) {
 // Command prepares a program in a project whose home lies beside it. Nothing but PATH is inherited.
 func Command(project, stdin string, args ...string) *exec.Cmd {
 	cmd := exec.Command(args[0], args[1:]...)
-	cmd.Dir, cmd.Stdin = project, strings.NewReader(stdin)
+	cmd.Dir = project
+	cmd.Stdin = strings.NewReader(stdin)
 	cmd.Env = []string{"HOME=" + project + "-home", "PATH=" + os.Getenv("PATH"), "CLAUDE_PROJECT_DIR=" + project}
 	return cmd
 }

@@ -1,0 +1,104 @@
+package claudecode
+
+import (
+	"io"
+
+	"github.com/buger/jsonparser"
+
+	"github.com/handoff-toolkit/handoff/cmd/internal/agent"
+	"github.com/handoff-toolkit/handoff/pkg/text"
+)
+
+// ParseHook implements [agent.Agent]. The client's names for events and sources are ours.
+func (*Agent) ParseHook(payload []byte) (agent.Hook, error) {
+	var h agent.Hook
+	err := jsonparser.ObjectEach(payload, func(key, value []byte, kind jsonparser.ValueType, _ int) (err error) {
+		if kind == jsonparser.Object {
+			setStatus(&h, string(key), value)
+		} else if field := stringField(&h, string(key)); field != nil && kind == jsonparser.String {
+			*field, err = jsonparser.ParseString(value)
+		}
+		return err
+	})
+	return h, err
+}
+
+func stringField(h *agent.Hook, key string) *string {
+	switch key {
+	case "hook_event_name":
+		return (*string)(&h.Event)
+	case "session_id":
+		return &h.Session
+	case "transcript_path":
+		return &h.Transcript
+	case "cwd":
+		return &h.Cwd
+	case "agent_id":
+		return &h.Subagent
+	case "source":
+		return &h.Source
+	case "reason":
+		return &h.Reason
+	case "trigger":
+		return &h.Trigger
+	case "prompt_id":
+		return &h.PromptID
+	case "last_assistant_message":
+		return &h.Reply
+	case "error":
+		return &h.Error
+	case "model":
+		return &h.Model
+	}
+	return nil
+}
+
+// setStatus reads the status line's objects, in which any field may be missing or null.
+func setStatus(h *agent.Hook, key string, value []byte) {
+	switch key {
+	case "model":
+		h.Model, _ = jsonparser.GetString(value, "id")
+		h.ModelName, _ = jsonparser.GetString(value, "display_name")
+	case "workspace":
+		h.ProjectDir, _ = jsonparser.GetString(value, "project_dir")
+	case "context_window":
+		h.Context.Window, _ = number(value, "context_window_size")
+		h.Context.Percent, h.Context.HasPercent = number(value, "used_percentage")
+		for _, part := range [...]string{"input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens"} {
+			tokens, _ := number(value, "current_usage", part)
+			h.Context.Tokens += tokens
+		}
+	}
+}
+
+func number(object []byte, keys ...string) (n int64, found bool) {
+	value, err := jsonparser.GetFloat(object, keys...)
+	if err != nil || value < 0 || value > 1e9 {
+		return 0, false
+	}
+	return int64(value), true
+}
+
+type reply struct {
+	Message string    `json:"systemMessage,omitempty"`
+	Output  *forModel `json:"hookSpecificOutput,omitempty"`
+}
+
+type forModel struct {
+	Event   agent.Event `json:"hookEventName"`
+	Context string      `json:"additionalContext"`
+}
+
+// Reply implements [agent.Agent].
+func (*Agent) Reply(w io.Writer, h agent.Hook, context, message string) error {
+	r := reply{Message: text.Line(message)}
+	// At any other event, context would start another turn or steer a summary.
+	takesContext := h.Event == agent.SessionStart || h.Event == agent.Prompt
+	if context != "" && takesContext {
+		r.Output = &forModel{h.Event, context}
+	}
+	if r.Message == "" && r.Output == nil {
+		return nil
+	}
+	return text.WriteJSON(w, r)
+}

@@ -1,0 +1,96 @@
+package claudecode
+
+import (
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"unicode/utf16"
+
+	"github.com/handoff-toolkit/handoff/cmd/internal/agent"
+	"github.com/handoff-toolkit/handoff/cmd/internal/sys"
+	"github.com/handoff-toolkit/handoff/pkg/text"
+)
+
+// Transcripts implements [agent.Agent].
+func (a *Agent) Transcripts(q agent.Query) []agent.Transcript {
+	switch {
+	case q.Parent != "":
+		return ofSubagents(q.Parent, q.Subagents)
+	case q.Beside != "":
+		return agent.NewestFirst(inDir(filepath.Dir(q.Beside), false))
+	case q.Root != "":
+		return agent.NewestFirst(a.ofProject(q.Root))
+	}
+	return agent.NewestFirst(a.ofSession(q.Session))
+}
+
+func (a *Agent) ofSession(session string) (found []agent.Transcript) {
+	dirs, _ := os.ReadDir(a.projectsDir()) // none, if it cannot be read
+	for _, dir := range dirs {
+		path := filepath.Join(a.projectsDir(), dir.Name(), session+".jsonl")
+		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
+			found = append(found, agent.Transcript{Session: session, Path: path, Modified: info.ModTime()})
+		}
+	}
+	return found
+}
+
+func (a *Agent) ofProject(root string) (found []agent.Transcript) {
+	name := projectName(root)
+	dirs, _ := os.ReadDir(a.projectsDir()) // none, if it cannot be read
+	for _, dir := range dirs {
+		// The client cuts a long name, and adds a hash.
+		if strings.HasPrefix(dir.Name(), text.Head(name, 200)) {
+			found = append(found, inDir(filepath.Join(a.projectsDir(), dir.Name()), dir.Name() == name)...)
+		}
+	}
+	return found
+}
+
+func inDir(dir string, exact bool) (found []agent.Transcript) {
+	files, _ := os.ReadDir(dir) // none, if it cannot be read
+	for _, file := range files {
+		session := text.Between(file.Name(), "", ".jsonl")
+		if !agent.ValidID(session) || strings.HasPrefix(session, "agent-") {
+			continue
+		}
+		if info, err := file.Info(); err == nil && info.Mode().IsRegular() {
+			path := filepath.Join(dir, file.Name())
+			found = append(found, agent.Transcript{Session: session, Path: path, Modified: info.ModTime(), Exact: exact})
+		}
+	}
+	return found
+}
+
+// projectName is the client's name for the directory that holds a project's transcripts.
+func projectName(dir string) string {
+	var name []byte
+	for _, unit := range utf16.Encode([]rune(dir)) {
+		if unit < 128 && text.IsAlnum(byte(unit)) {
+			name = append(name, byte(unit))
+		} else {
+			name = append(name, '-')
+		}
+	}
+	return string(name)
+}
+
+func ofSubagents(parent string, ids []string) (found []agent.Transcript) {
+	dir := filepath.Join(strings.TrimSuffix(parent, ".jsonl"), "subagents")
+	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.Type().IsRegular() && strings.HasSuffix(path, ".jsonl") {
+			found = append(found, agent.Transcript{Path: path})
+		}
+		return nil // most sessions have no such directory
+	})
+	// Older clients kept them beside the session's own file, where only the ids tell whose they are.
+	for _, id := range ids {
+		old := agent.Transcript{Path: filepath.Join(filepath.Dir(parent), "agent-"+id+".jsonl")}
+		if agent.ValidID(id) && sys.Exists(old.Path) && !slices.Contains(found, old) {
+			found = append(found, old)
+		}
+	}
+	return found
+}

@@ -1,0 +1,57 @@
+package agent
+
+// Event is a moment at which an agent runs a hook. An agent's package turns its own names into these.
+type Event string
+
+// The events that we act on.
+const (
+	SessionStart Event = "SessionStart"
+	SessionEnd   Event = "SessionEnd"
+	Prompt       Event = "UserPromptSubmit"
+	Stop         Event = "Stop"
+	StopFailure  Event = "StopFailure"
+	PreCompact   Event = "PreCompact"
+	PostCompact  Event = "PostCompact"
+)
+
+// The sources of a SessionStart. Clear is also a reason for a SessionEnd. Session states store these words.
+const (
+	Startup = "startup"
+	Clear   = "clear"
+	Compact = "compact"
+	Resume  = "resume"
+	Fork    = "fork"
+)
+
+// AutoTrigger is the Trigger of a compaction that the user did not ask for.
+const AutoTrigger = "auto"
+
+// Hook is what an agent tells a hook or the status line. All of it is optional.
+type Hook struct {
+	Event      Event
+	Session    string
+	Transcript string
+	Cwd        string
+	ProjectDir string
+	// Subagent is set only when a subagent fired the hook.
+	Subagent string
+
+	Source   string // of a SessionStart
+	Reason   string // for a SessionEnd
+	Trigger  string // of a compaction
+	PromptID string
+	Reply    string // the last message of the turn that stopped
+	Error    string
+
+	Model     string
+	ModelName string
+	Context   Context
+}
+
+// Context is how full the agent says that the model's context is.
+type Context struct {
+	Window     int64
+	Tokens     int64
+	Percent    int64
+	HasPercent bool
+}

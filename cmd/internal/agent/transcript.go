@@ -1,0 +1,36 @@
+package agent
+
+import (
+	"slices"
+	"time"
+)
+
+// Transcript is a session's file on disk.
+type Transcript struct {
+	Session  string
+	Path     string
+	Modified time.Time
+	// Exact means that the agent filed it under the very root that was asked for.
+	// Otherwise the caller must check where the session ran.
+	Exact bool
+}
+
+// Query asks for transcripts. Set one of Session, Root, Beside and Parent.
+// The answer is sorted newest first, unless it is for a Parent.
+type Query struct {
+	// Session finds the files of one session, in any project.
+	Session string
+	// Root finds the sessions that may have been launched in a directory or below it.
+	Root string
+	// Beside finds the sessions that are filed with a transcript, which is among them.
+	Beside string
+	// Parent finds the files of a transcript's subagents. Subagents are the ids that it has shown.
+	Parent    string
+	Subagents []string
+}
+
+// NewestFirst sorts a list in place, and returns it.
+func NewestFirst(list []Transcript) []Transcript {
+	slices.SortFunc(list, func(a, b Transcript) int { return b.Modified.Compare(a.Modified) })
+	return list
+}

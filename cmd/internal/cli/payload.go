@@ -1,0 +1,119 @@
+package cli
+
+import (
+	"bufio"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"time"
+
+	"github.com/handoff-toolkit/handoff/cmd/internal/agent"
+	"github.com/handoff-toolkit/handoff/cmd/internal/project"
+	"github.com/handoff-toolkit/handoff/cmd/internal/sys"
+)
+
+const maxPayload = 16 << 20
+
+// ReadPayload reads a hook's JSON from stdin. It returns [project.ErrNothingToDo] if hooks are
+// switched off, or if a subagent fired this one.
+func (c *Call) ReadPayload() error {
+	return c.readPayload(time.Duration(c.Settings.StdinTimeout) * time.Second)
+}
+
+// TryPayload is ReadPayload for a tool that can work without one: a bad payload costs only a warning.
+func (c *Call) TryPayload() error {
+	err := c.ReadPayload()
+	if err != nil && !errors.Is(err, project.ErrNothingToDo) {
+		c.Warnf("%v; going on without it", err)
+		return nil
+	}
+	return err
+}
+
+// PeekSession is PeekPayload for a command that answers no event, and only asks whose session this is.
+func (c *Call) PeekSession() error {
+	if c.Env.Session != "" {
+		return nil
+	}
+	err := c.PeekPayload()
+	c.Hook.Event = ""
+	c.Hook.Source = ""
+	return err
+}
+
+// PeekPayload is for commands that people run: it takes a payload that is already on its way,
+// and ignores anything else.
+func (c *Call) PeekPayload() error {
+	if err := c.readPayload(100 * time.Millisecond); errors.Is(err, project.ErrNothingToDo) {
+		return err
+	}
+	return nil
+}
+
+func (c *Call) readPayload(wait time.Duration) error {
+	stdin := &recordedStdin{wait: wait}
+	payload, err := stdin.object()
+	c.Stdin = stdin.read
+	if payload != nil {
+		if c.Hook, err = c.Agent.ParseHook(payload); err != nil {
+			c.Hook = agent.Hook{}
+			err = fmt.Errorf("reading the payload on stdin: %w", err)
+		}
+	}
+	switchedOff := c.Settings.Disable && len(c.Stdin) > 0
+	fromSubagent := c.Hook.Subagent != "" && !c.Settings.AllowAgents
+	if switchedOff || fromSubagent {
+		return project.ErrNothingToDo
+	}
+	return err
+}
+
+// recordedStdin keeps what it reads. It ends after wait of silence, since the stdin of a command
+// that the model runs never does.
+type recordedStdin struct {
+	wait time.Duration
+	read []byte
+}
+
+func (s *recordedStdin) Read(buf []byte) (int, error) {
+	n, err := sys.ReadWithin(os.Stdin, buf, s.wait)
+	s.read = append(s.read, buf[:n]...)
+	if err != nil {
+		s.wait = 0 // one silence is enough
+	}
+	if len(s.read) > maxPayload {
+		return 0, sys.TooLarge("the payload on stdin", maxPayload)
+	}
+	if errors.Is(err, os.ErrDeadlineExceeded) {
+		err = io.EOF
+	}
+	return n, err
+}
+
+// object returns once it holds a whole JSON object, without waiting for the end of the stream.
+// It returns nil if stdin is a terminal, closed or blank.
+func (s *recordedStdin) object() ([]byte, error) {
+	if info, err := os.Stdin.Stat(); err != nil || info.Mode()&os.ModeCharDevice != 0 {
+		return nil, nil //nolint:nilerr // A closed stdin is no payload.
+	}
+	const byteOrderMark = "\ufeff"
+	reader := bufio.NewReader(s)
+	if start, _ := reader.Peek(1); string(start) == byteOrderMark[:1] {
+		_, _ = reader.Discard(len(byteOrderMark)) // the decoder meets any error again
+	}
+	var value json.RawMessage
+	err := json.NewDecoder(reader).Decode(&value)
+	if errors.Is(err, io.EOF) {
+		return nil, nil
+	}
+	if err == nil && value[0] == '{' {
+		return value, nil
+	}
+	// A wrapped status line still gets all of it.
+	if _, err := io.Copy(io.Discard, reader); err != nil {
+		return nil, err
+	}
+	return nil, errors.New("stdin is not a JSON object; pass a hook's payload or nothing")
+}

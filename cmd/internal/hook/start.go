@@ -1,0 +1,55 @@
+// Package hook has one function for each event of an agent, and each is a short list of steps.
+// Start at [Stop], the shortest, and then [Start].
+package hook
+
+import (
+	"cmp"
+	"errors"
+
+	"github.com/handoff-toolkit/handoff/cmd/internal/agent"
+	"github.com/handoff-toolkit/handoff/cmd/internal/load"
+	"github.com/handoff-toolkit/handoff/cmd/internal/project"
+	"github.com/handoff-toolkit/handoff/cmd/internal/publish"
+	"github.com/handoff-toolkit/handoff/cmd/internal/record"
+	"github.com/handoff-toolkit/handoff/cmd/internal/store/journal"
+	"github.com/handoff-toolkit/handoff/cmd/internal/thread"
+)
+
+// Start briefs a session. Given that session's payload, it also records its start.
+func Start(p *project.Project) (*load.Briefing, error) {
+	p.Git.Start(project.Status, project.Tracking)
+	handoffs := p.Store.Handoffs(thread.MaxLoaded)
+	p.KeepSessionsPrivate()
+	source := cmp.Or(p.Hook.Source, agent.Startup)
+	if !p.FromAgent() {
+		return load.NewView(p, handoffs, record.CloseEnded(p)).Brief(source, nil), nil
+	}
+	left, err := record.Start(p, source)
+	if errors.Is(err, project.ErrNothingToDo) {
+		return nil, err
+	}
+	if err != nil {
+		p.Report.TellOnce("this session cannot be recorded: " + err.Error())
+	}
+	_ = p.Home.MakeDraftsDir() // if this fails, the agent makes it
+	states := record.CloseEnded(p)
+	if publish.LeftDrafts(p, states) {
+		handoffs = p.Store.Handoffs(thread.MaxLoaded)
+		states = record.CloseEnded(p)
+	}
+	b := load.NewView(p, handoffs, states).Brief(source, left)
+	record.Prune(p, states)
+	return b, nil
+}
+
+// End runs at the end of a session, and before a compaction.
+func End(p *project.Project) (*publish.Written, error) {
+	if p.Gone {
+		if _, known := journal.ReadState(p.Store, p.Session); !known {
+			return nil, project.ErrNothingToDo
+		}
+	}
+	p.Git.Start(project.Status)
+	publish.LeftDraft(p)
+	return publish.Automatic(p)
+}

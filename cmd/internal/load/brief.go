@@ -1,0 +1,296 @@
+package load
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/handoff-toolkit/handoff/cmd/internal/agent"
+	"github.com/handoff-toolkit/handoff/cmd/internal/briefing"
+	"github.com/handoff-toolkit/handoff/cmd/internal/carry"
+	"github.com/handoff-toolkit/handoff/cmd/internal/drift"
+	"github.com/handoff-toolkit/handoff/cmd/internal/record"
+	"github.com/handoff-toolkit/handoff/cmd/internal/rules"
+	"github.com/handoff-toolkit/handoff/cmd/internal/store"
+	"github.com/handoff-toolkit/handoff/cmd/internal/store/journal"
+	"github.com/handoff-toolkit/handoff/cmd/internal/thread"
+	"github.com/handoff-toolkit/handoff/pkg/document"
+	"github.com/handoff-toolkit/handoff/pkg/redact"
+	"github.com/handoff-toolkit/handoff/pkg/text"
+)
+
+const (
+	// freshFor is how long after they were written Notes are resumed without asking.
+	freshFor = 10 * time.Minute
+	// briefBytes is the budget after a clear or compaction with no fresh Notes: the user wanted room.
+	briefBytes = 4000
+	// pickUp is the source of a briefing that the user asked for.
+	pickUp = "pickup"
+)
+
+// Briefing is what a session is told, with the facts behind it.
+type Briefing struct {
+	Text    string          `json:"briefing"`
+	Message string          `json:"message"` // for the user
+	Path    string          `json:"path,omitempty"`
+	ID      string          `json:"id,omitempty"`
+	Rules   []string        `json:"binding_rules,omitempty"`
+	Drift   []drift.Finding `json:"drift,omitempty"`
+	Recover bool            `json:"recover"`
+}
+
+// draft gathers what one briefing will say.
+type draft struct {
+	*View
+	in briefing.Input
+	// loaded names its parts for the user.
+	loaded []string
+}
+
+func newDraft(v *View) *draft {
+	return &draft{View: v, in: briefing.Input{Now: v.p.Now, MaxBytes: int(v.p.Settings.MaxBytes), Command: v.p.Command}}
+}
+
+func brief(v *View, c thread.Choice, source string) *Briefing {
+	d := newDraft(v)
+	d.addRules()
+	left := d.addLater(c.Later)
+	if c.Notes != nil {
+		d.addNotes(c.Notes)
+		d.addWriter(c.Notes, source)
+	} else if source != agent.Compact {
+		d.in.Drift = driftSince(v.p, left)
+	}
+	d.addSlight(c.Slight)
+	if source == agent.Startup || (source == agent.Clear && len(d.loaded) == 0) {
+		d.addSnapshot(c)
+		d.in.Others = others(v, c)
+	}
+	d.addFaults(c)
+	d.advise(c, source)
+	d.in.Recover = d.in.Recover && !v.p.Settings.DisableRecover
+	b := d.render()
+	if c.Notes != nil {
+		b.Path = c.Notes.Path
+		b.ID = c.Notes.Meta.ID
+	}
+	return b
+}
+
+// meanwhile briefs a session whose conversation is still there.
+func meanwhile(v *View, left *journal.Changes) *Briefing {
+	d := newDraft(v)
+	d.addRules()
+	d.in.Meanwhile = true
+	d.in.Whole = []string{"show"}
+	d.in.Drift = driftSince(v.p, left)
+	d.in.Others = othersSince(v)
+	return d.render()
+}
+
+func (d *draft) addRules() {
+	set := rules.Active(d.p, d.handoffs.Current)
+	history := d.handoffs.History
+	lost := d.handoffs.Current == nil && len(history) > 0 && set.Binding == nil
+	if lost && history[0].Rules != "" {
+		set.Reference = rules.Lines(carry.RulesOf(history[0].Document))
+		set.Why = "they come from the history; check them, then run " + d.p.Command("handoff-write") + " --trust"
+	}
+	d.in.Binding = set.Binding
+	d.in.Reference = set.Reference
+	if len(set.Reference) > 0 {
+		d.in.Warnings = append(d.in.Warnings, "rules do not bind: "+set.Why)
+	}
+}
+
+// addReport reports whether there was anything to add. name is what handoff-load show takes, if anything.
+func (d *draft) addReport(about, markdown, name string) bool {
+	if markdown == "" {
+		return false
+	}
+	d.in.Reports = append(d.in.Reports, briefing.Report{About: about, Markdown: markdown})
+	if name != "" {
+		d.in.Whole = append(d.in.Whole, "show "+name)
+	}
+	return true
+}
+
+// addLater returns the working tree as that session left it.
+func (d *draft) addLater(later *thread.PastSession) *journal.Changes {
+	if later == nil {
+		return nil
+	}
+	if later.ID == d.me.ID {
+		report, left := record.Recall(d.p, d.me, "compaction ("+cmp.Or(d.me.Trigger, "trigger unknown")+")")
+		if d.addReport("this session, before it was compacted", report.Markdown(), d.me.ID) {
+			d.loaded = append(d.loaded, "the record of this session")
+		}
+		return left
+	}
+	report, left := recall(d.p, later)
+	if d.addReport("the last session, which left no Notes", report, later.Name()) {
+		d.loaded = append(d.loaded, "the record of the last session ("+briefing.Age(later.Time, d.p.Now)+")")
+		d.in.Recover = true
+	}
+	return left
+}
+
+func (d *draft) addSlight(slight *thread.PastSession) {
+	if slight == nil {
+		return
+	}
+	report, _ := recall(d.p, slight)
+	if d.addReport("the last session, a brief one", report, slight.ID) && len(d.loaded) == 0 {
+		d.loaded = append(d.loaded, "the record of a brief session ("+briefing.Age(slight.Time, d.p.Now)+")")
+	}
+}
+
+func (d *draft) addNotes(h *store.Handoff) {
+	in := &d.in
+	in.Notes = document.ParseNotes(redact.Text(h.Notes)) // a hand edit or another tool's file has not been redacted yet
+	in.NotesTime = h.Time
+	in.NotesFrom = text.Code(d.p.ShortPath(h.Path))
+	in.Snapshot = h.Snapshot
+	in.Drift = driftOf(d.p, h, in.Notes)
+	if name := nameOf(d.p, h); name != "" {
+		in.Whole = slices.Insert(in.Whole, 0, "show "+name)
+	}
+	if inherited := !h.External && !h.IsCopy() && d.handoffs.ByID(h.Meta.ID) == nil; inherited {
+		in.NotesFrom += ", the main checkout's, since this worktree has none"
+	}
+	if h.External && h.Root != "" && !d.p.Store.HasRoot(h.Root) {
+		in.Warnings = append(in.Warnings, "these Notes were written in another project, "+text.Path(h.Root))
+	}
+	d.loaded = slices.Insert(d.loaded, 0, "Notes from "+describe(d.p, h))
+}
+
+// addWriter reports on the session that wrote some Notes: from its state if that is fresher, else from the handoff.
+func (d *draft) addWriter(h *store.Handoff, source string) {
+	const about = "the session that wrote the Notes"
+	own := h.Session == d.me.ID
+	writer := d.states.Of(h.Session)
+	recorded := writer != nil && writer.Reading.Size > 0
+	switch {
+	case recorded && !own && d.handoffs.NotesBy(h.Session) == h:
+		report, _ := recall(d.p, thread.FromState(writer))
+		d.addReport(about, cmp.Or(report, h.Observed), writer.ID)
+	case !own || source != agent.Compact:
+		d.addReport(about, h.Observed, "")
+	}
+}
+
+// addSnapshot shows the git state of a current handoff that has no Notes.
+func (d *draft) addSnapshot(c thread.Choice) {
+	current := d.handoffs.Current
+	if !isSnapshot(current) || !current.Time.After(d.threads.Ledger.Cutoff) {
+		return
+	}
+	writer := d.states.Of(current.Session)
+	fromBash := current.Meta.Version == 0
+	ofAnotherSession := writer != nil && c.Later != nil && c.Later.ID != writer.ID
+	if ofAnotherSession && !fromBash {
+		return
+	}
+	d.in.Snapshot = current.Snapshot
+	if c.Notes == nil && c.Later == nil {
+		d.in.Drift = drift.Commits(d.p.Git, current.Meta.Head, current.Meta.Branch)
+		d.in.Whole = append(d.in.Whole, "show")
+	}
+	// The bash tool's snapshot does not say whether its session did anything.
+	ofThisCheckout := current.Root == d.p.Store.Root || !d.p.Store.Linked()
+	if fromBash && writer == nil && ofThisCheckout {
+		d.in.Recover = true
+	}
+	if len(d.loaded) == 0 {
+		d.loaded = append(d.loaded, "the snapshot in "+describe(d.p, current))
+	}
+}
+
+// isSnapshot reports whether a handoff has no Notes, and yet something to tell.
+func isSnapshot(h *store.Handoff) bool { return h != nil && !h.Curated() && !h.Meta.Slight }
+
+func (d *draft) addFaults(c thread.Choice) {
+	const from = "; this comes from the history, dumps and transcripts."
+	in := &d.in
+	switch {
+	case d.handoffs.Fault != nil:
+		in.Rebuilt = "the current handoff could not be read (" + d.handoffs.Fault.Error() + ")" + from
+	case d.handoffs.Current != nil:
+	case len(d.handoffs.History) > 0:
+		in.Rebuilt = "the current handoff is missing" + from
+	case c.Later != nil && c.Later.State != nil && c.Later.State.Rebuilt != "":
+		in.Rebuilt = "there is no current handoff" + from
+	}
+	if d.handoffs.Damaged > 0 {
+		in.Warnings = append(in.Warnings, "skipped "+text.Count(d.handoffs.Damaged, "damaged file")+" in the history")
+	}
+	if d.p.Store.LinkInTheWay() {
+		in.Warnings = append(in.Warnings, "a symlink under the project's .claude is not followed; handoffs are kept under your Claude directory")
+	}
+}
+
+func (d *draft) advise(c thread.Choice, source string) {
+	in := &d.in
+	if c.Notes != nil {
+		in.Advice = briefing.AskFirst
+		if source == pickUp || (freshContext(source) && d.areFresh(c)) {
+			in.Advice = briefing.GoOn
+			return
+		}
+	}
+	if source == agent.Compact && (d.me.Trigger == agent.AutoTrigger || d.me.Worked) {
+		in.Advice = briefing.KeepWorking
+	}
+	if freshContext(source) && in.MaxBytes > 0 {
+		in.MaxBytes = min(in.MaxBytes, briefBytes)
+	}
+}
+
+// areFresh reports whether the chosen Notes were just written, and nothing has happened since.
+func (d *draft) areFresh(c thread.Choice) bool {
+	h := c.Notes
+	if writer := d.states.Of(h.Session); writer != nil && writer.Worked && writer.WroteNotes() {
+		return false
+	}
+	if c.Later != nil && c.Later.ID != h.Session {
+		if c.Later.ID != d.me.ID || d.me.Requests > 0 {
+			return false
+		}
+	}
+	unclaimed := !h.External && d.threads.Pending(h) && mayClaim(d.p, h)
+	return unclaimed && d.p.Now.Sub(h.Time) <= freshFor
+}
+
+func (d *draft) render() *Briefing {
+	in := &d.in
+	return &Briefing{Text: briefing.Render(in), Message: d.message(), Rules: in.Binding, Drift: in.Drift, Recover: in.Recover}
+}
+
+// message is the one line that the user gets.
+func (d *draft) message() string {
+	in := &d.in
+	var parts []string
+	loaded := d.loaded
+	if len(in.Binding) > 0 {
+		loaded = append(loaded, "the standing rules")
+	}
+	if len(loaded) > 0 {
+		parts = append(parts, "loaded "+strings.Join(loaded, " and "))
+	}
+	if in.Rebuilt != "" {
+		parts = append(parts, "rebuilt: "+in.Rebuilt)
+	}
+	if i := slices.IndexFunc(in.Drift, func(f drift.Finding) bool { return f.Severity == drift.Broken }); i >= 0 {
+		parts = append(parts, text.Clip(in.Drift[i].String(), 200))
+	} else if len(in.Drift) > 0 {
+		parts = append(parts, text.Clip(in.Drift[0].String(), 120))
+	}
+	if len(in.Others) > 0 {
+		parts = append(parts, text.Count(len(in.Others), "other thread")+" (handoff-load list)")
+	}
+	if in.Recover {
+		parts = append(parts, "/handoff-recover can write the missing Notes")
+	}
+	return text.Line(strings.Join(slices.Concat(parts, in.Warnings, d.p.Settings.Invalid), "; "))
+}

@@ -1,0 +1,43 @@
+package load
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/handoff-toolkit/handoff/cmd/internal/carry"
+	"github.com/handoff-toolkit/handoff/cmd/internal/publish"
+	"github.com/handoff-toolkit/handoff/cmd/internal/store"
+)
+
+// Discard archives what a new session would be given, unread. It returns what that was.
+func (v *View) Discard() (discarded []string, err error) {
+	c := inHand(v)
+	var ids []string
+	var times []time.Time
+	target := c.Notes
+	if c.Notes != nil {
+		ids = append(ids, c.Notes.Meta.ID)
+		times = append(times, c.Notes.Time)
+		discarded = append(discarded, describe(v.p, c.Notes))
+	}
+	if past := cmp.Or(c.Later, c.Slight); past != nil {
+		ids = append(ids, past.ID)
+		times = append(times, past.Time)
+		discarded = append(discarded, "the record of session "+past.ID)
+	}
+	if current := v.handoffs.Current; isSnapshot(current) {
+		target = current
+		times = append(times, current.Time)
+		if discarded == nil {
+			discarded = []string{describe(v.p, current)}
+		}
+	}
+	if discarded == nil {
+		return nil, nil
+	}
+	return discarded, publish.Withdraw(v.p, target, target == v.handoffs.Current, func(l *store.Ledger) {
+		l.Discarded = append(l.Discarded, carry.Difference(ids, []string{""})...)
+		l.Cutoff = slices.MaxFunc(append(times, l.Cutoff), time.Time.Compare)
+	})
+}

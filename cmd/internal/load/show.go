@@ -1,0 +1,81 @@
+package load
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+
+	"github.com/handoff-toolkit/handoff/cmd/internal/portable"
+	"github.com/handoff-toolkit/handoff/cmd/internal/publish"
+	"github.com/handoff-toolkit/handoff/cmd/internal/thread"
+	"github.com/handoff-toolkit/handoff/pkg/document"
+	"github.com/handoff-toolkit/handoff/pkg/redact"
+)
+
+// pick returns the named handoff, or with no name what [usual] does.
+func pick(v *View, name string) (thread.Choice, error) {
+	if name == "" {
+		return usual(v), nil
+	}
+	listed, err := find(v, v.List(), name)
+	if err != nil {
+		return thread.Choice{}, err
+	}
+	if h := listed.handoff; h != nil && !h.Curated() {
+		return thread.Choice{Later: thread.FromSnapshot(h)}, nil
+	}
+	return thread.Choice{Notes: listed.handoff, Later: listed.past}, nil
+}
+
+// usual returns what this session has loaded or would load, unless HANDOFF.md is newer.
+func usual(v *View) thread.Choice {
+	if label, err := portable.Label(v.p, v.me.Label); err == nil {
+		return thread.Choice{Notes: label}
+	}
+	c := inHand(v)
+	for _, h := range portable.InProject(v.p) {
+		newer := c.Notes != nil && h.Time.After(c.Notes.Time)
+		if newer && portable.IsExport(v.p, h) && v.handoffs.ByID(h.Meta.ID) == nil {
+			c.Notes = h
+		}
+	}
+	if c.Notes == nil && c.Later == nil && isSnapshot(v.handoffs.Current) {
+		c.Later = thread.FromSnapshot(v.handoffs.Current)
+	}
+	return c
+}
+
+// Show returns one handoff whole, as text that cannot bind.
+func (v *View) Show(name string) (listed *Listed, whole string, err error) {
+	all := v.List()
+	if name == "" {
+		if name, err = usualName(v, all); err != nil {
+			return nil, "", err
+		}
+	}
+	if listed, err = find(v, all, name); err != nil {
+		return nil, "", err
+	}
+	switch h := listed.handoff; {
+	case h == nil:
+		report, _ := recall(v.p, listed.past)
+		return listed, document.ObservedHeading + "\n\n" + document.Neutralise(report), nil
+	case h.External || h.Name == "":
+		return listed, document.Neutralise(redact.Text(h.Notes)) + "\n", nil
+	default:
+		return listed, redact.Text(h.RenderPlain()), nil
+	}
+}
+
+func usualName(v *View, all []Listed) (string, error) {
+	c := usual(v)
+	if h := cmp.Or(c.Notes, v.handoffs.Current); h != nil {
+		if i := slices.IndexFunc(all, func(l Listed) bool { return l.Path == h.Path }); i >= 0 {
+			return strconv.Itoa(all[i].Number), nil
+		}
+	}
+	if past := cmp.Or(c.Later, c.Slight); past != nil {
+		return past.Name(), nil
+	}
+	return "", publish.ErrNoHandoff
+}

@@ -1,0 +1,64 @@
+package publish
+
+import (
+	"errors"
+	"strings"
+
+	"github.com/handoff-toolkit/handoff/cmd/internal/agent"
+	"github.com/handoff-toolkit/handoff/cmd/internal/project"
+	"github.com/handoff-toolkit/handoff/cmd/internal/record"
+	"github.com/handoff-toolkit/handoff/cmd/internal/rules"
+	"github.com/handoff-toolkit/handoff/cmd/internal/store"
+	"github.com/handoff-toolkit/handoff/pkg/text"
+)
+
+// Automatic is the write at the end of a session or before a compaction. It records the session,
+// and publishes only if that displaces nothing of value.
+func Automatic(p *project.Project) (*Written, error) {
+	p.Git.InferIgnored()
+	current, _ := p.Store.Current() // a damaged one is dealt with under the lock
+	if !current.Curated() {
+		p.Git.Start(project.Recent, project.Tracking)
+	}
+	w := &write{p: p, Request: Request{automatic: true}}
+	if err := w.observe(); err != nil {
+		return nil, err
+	}
+	switch skipReasons := strings.ReplaceAll(p.Settings.SkipReasons, ",", " "); {
+	case p.Gone || text.InList(skipReasons, p.Hook.Reason):
+		return outcome(skipped, current), nil
+	case w.mustKeep(current):
+		record.Prune(p, nil)
+		return outcome(kept, current), refreshPin(p, current)
+	}
+	written, err := w.run()
+	if errors.Is(err, project.ErrGitTooSlow) && p.Hook.Event == agent.SessionEnd {
+		return outcome(skipped, current), nil // the next load finds the session's state
+	}
+	return written, err
+}
+
+// mustKeep reports whether an automatic write has to leave the current handoff in place.
+func (w *write) mustKeep(current *store.Handoff) bool {
+	if current == nil {
+		return false
+	}
+	othersWork := current.HasWork() && current.Session != w.p.Session
+	scriptOverPerson := w.state.Unattended && !current.Meta.Unattended
+	worthLess := !w.state.Real || scriptOverPerson
+	if current.Curated() || (othersWork && worthLess) {
+		// Real work may take the place of a handoff that came with a clone.
+		return !w.state.Real || !w.p.Tracked(current)
+	}
+	// Rules that cannot be carried stay where the user can still trust them.
+	return current.Rules != "" && !w.p.Tracked(current) && !rules.Judge(w.p, current).Carry
+}
+
+// hidesLoss reports whether a snapshot would paper over a lost document, whose rules the user
+// may still want back.
+func (w *write) hidesLoss() bool {
+	if w.handoffs.Current != nil || len(w.handoffs.History) == 0 {
+		return false
+	}
+	return !w.state.Real || w.handoffs.History[0].Rules != ""
+}

@@ -1,0 +1,170 @@
+package publish
+
+import (
+	"cmp"
+	"fmt"
+	"math/rand/v2"
+	"path/filepath"
+	"time"
+
+	"github.com/handoff-toolkit/handoff/cmd/internal/carry"
+	"github.com/handoff-toolkit/handoff/cmd/internal/drift"
+	"github.com/handoff-toolkit/handoff/cmd/internal/project"
+	"github.com/handoff-toolkit/handoff/cmd/internal/rules"
+	"github.com/handoff-toolkit/handoff/cmd/internal/store"
+	"github.com/handoff-toolkit/handoff/pkg/document"
+	"github.com/handoff-toolkit/handoff/pkg/text"
+)
+
+// newDocument returns a handoff with a snapshot and the pin, and nothing else yet.
+func newDocument(p *project.Project, previous *store.Handoff) *document.Document {
+	id := fmt.Sprintf("%08x", rand.Uint32())
+	doc := &document.Document{
+		Name:        filepath.Base(p.Store.Root),
+		Time:        time.Now().UTC(),
+		Root:        p.Store.Root,
+		InGit:       p.Store.InGit() && p.Git.Tracking().Err == nil,
+		Session:     p.Session,
+		Snapshot:    snapshot(p, previous),
+		RulesMarked: true,
+		Meta:        document.Meta{ID: id, Thread: id, Bare: true},
+	}
+	if status, err := p.Git.Status(); err == nil {
+		doc.Meta.Head = status.Head
+		doc.Meta.Branch = status.Branch
+	}
+	rules.CopyPin(p, doc)
+	return doc
+}
+
+// emptyDocument is newDocument for a handoff that reports on no session.
+func emptyDocument(p *project.Project) *document.Document {
+	doc := newDocument(p, nil)
+	doc.Meta.Slight = true
+	return doc
+}
+
+func (w *write) compose(goesBeside bool) *document.Document {
+	p := w.p
+	current := w.handoffs.Current
+	doc := newDocument(p, current)
+	doc.Observed = w.observed
+	doc.Meta.Unattended = w.state.Unattended
+	doc.Meta.Draft = w.hash
+	doc.Meta.Slight = w.automatic && p.IsHook() && !w.state.Real
+
+	parent, loaded := w.parent()
+	parents := w.ancestry(parent)
+	if len(parents) > 0 {
+		w.descend(&doc.Meta, parents[0], loaded, goesBeside)
+	}
+	merger := carry.NewMerger(doc.Time, w.Close)
+	w.setRules(doc, merger)
+	if current != nil && !current.Curated() && !p.Tracked(current) {
+		doc.Log = current.Log
+		parents = append(parents, current.Document)
+	}
+	if w.notes != nil {
+		w.written.Warnings = drift.Lint(p.Store.Root, w.notes)
+		merger.Notes(w.notes, parents)
+		doc.Notes = cmp.Or(w.notes.Markdown(), "These Notes changed only the Rules.")
+		doc.Meta.Files = drift.Record(p.Store.Root, w.notes)
+		doc.Meta.Bare = false
+	}
+	for _, id := range merger.Unknown() {
+		p.Report.Tellf("--close %s: no carried item or rule has that id", id)
+	}
+	return doc
+}
+
+// parent returns the handoff that this one follows, and whether the session loaded or wrote it.
+func (w *write) parent() (parent *store.Handoff, loaded bool) {
+	state := &w.state
+	parent = w.handoffs.Find(func(h *store.Handoff) bool {
+		own := w.p.Session != "" && h.Session == w.p.Session
+		return own && h.Curated() && h.Time.After(state.ParentTime)
+	})
+	if parent == nil {
+		parent = w.find(state.Parent)
+	}
+	if parent == nil && state.Parent != "" { // only now, since this reads every worktree's copies
+		parent = (&store.Handoffs{History: w.p.Store.Copies(200)}).ByID(state.Parent)
+	}
+	if parent == nil {
+		parent = w.handoffs.HeadOf(state.Thread)
+	}
+	if parent == nil && state.Attached.IsZero() {
+		// No loader ran for this writer, so it continues whatever a new session would be given.
+		return w.p.Threads(w.handoffs, nil).Newest(), false
+	}
+	return parent, parent != nil
+}
+
+// find looks for a handoff in this checkout, and then in the main one.
+func (w *write) find(id string) *store.Handoff {
+	if h := w.handoffs.ByID(id); h != nil || id == "" || !w.p.Store.Linked() {
+		return h
+	}
+	return w.p.Main().Store.Handoffs(store.All).ByID(id)
+}
+
+// ancestry returns the handoffs whose items a child of parent carries: parent, and behind it any
+// that it left unmerged by having been written with no Notes.
+func (w *write) ancestry(parent *store.Handoff) (docs []*document.Document) {
+	const most = 5
+	for h := parent; h != nil && len(docs) < most; h = w.find(h.Meta.Parent) {
+		if !w.p.Tracked(h) {
+			docs = append(docs, h.Document)
+		}
+		if !h.Meta.Bare {
+			break
+		}
+	}
+	return docs
+}
+
+// descend places a handoff after its parent. A second child of one parent starts a thread of its own.
+func (w *write) descend(meta *document.Meta, parent *document.Document, loaded, goesBeside bool) {
+	meta.Parent = parent.Meta.ID
+	head := w.handoffs.HeadOf(parent.Meta.Thread)
+	firstChild := head == nil || head.Meta.ID == parent.Meta.ID
+	scriptAfterPerson := meta.Unattended && !parent.Meta.Unattended
+	threadIsTaken := goesBeside && w.handoffs.Current.Meta.Thread == parent.Meta.Thread
+	if firstChild && !scriptAfterPerson && !threadIsTaken {
+		meta.Thread = parent.Meta.Thread
+	}
+	if !loaded && w.p.Session != "" && parent.Session != "" {
+		meta.Unread = parent.Meta.ID
+	}
+}
+
+func (w *write) setRules(doc *document.Document, merger *carry.Merger) {
+	carried := w.carriedRules()
+	merged, refused := merger.Rules(carried, w.notes)
+	if refused != nil {
+		w.p.Report.Tellf("%s refused, since Rules may take 3 KB in all; the Notes are saved and hold the text. "+
+			"Make room with --close ID", text.Count(len(refused), "rule"))
+	}
+	doc.Rules = document.FormatItems(merged)
+	w.written.RulesAdded = carry.Difference(carry.Texts(merged), carry.Texts(carried))
+	w.written.RulesDropped = carry.Difference(carry.Texts(carried), carry.Texts(merged))
+}
+
+func (w *write) carriedRules() []document.Item {
+	source, owner := rules.Source(w.p, w.handoffs.Current)
+	if source == nil || source.Rules == "" {
+		return nil
+	}
+	if owner != w.p && w.notes == nil {
+		return nil // a worktree goes on using the main checkout's
+	}
+	items := carry.RulesOf(source.Document)
+	verdict := rules.Judge(owner, source)
+	if verdict.Carry {
+		return items
+	}
+	if !w.p.Tracked(source) {
+		w.p.Report.Tellf("%s not carried from the previous handoff, which stays in the history: %s", text.Count(len(items), "rule"), verdict.Why)
+	}
+	return nil
+}

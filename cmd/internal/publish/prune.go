@@ -1,0 +1,61 @@
+package publish
+
+import (
+	"slices"
+	"time"
+
+	"github.com/handoff-toolkit/handoff/cmd/internal/agent"
+	"github.com/handoff-toolkit/handoff/cmd/internal/project"
+	"github.com/handoff-toolkit/handoff/cmd/internal/store"
+	"github.com/handoff-toolkit/handoff/cmd/internal/store/journal"
+	"github.com/handoff-toolkit/handoff/cmd/internal/thread"
+)
+
+// pruneHistory keeps the newest few handoffs, and any that someone may still need.
+func pruneHistory(p *project.Project, locked *store.LockedHandoffs) error {
+	keep := int(p.Settings.HistoryKeep)
+	if keep == 0 || p.Store.CountHistory() <= keep {
+		return locked.Prune(nil)
+	}
+	handoffs := p.Store.Handoffs(store.All)
+	spared := sparedHandoffs(p, handoffs)
+	inUse := idsInUse(p)
+	older := slices.Clone(handoffs.History[min(keep, len(handoffs.History)):])
+	return locked.Prune(slices.DeleteFunc(older, func(h *store.Handoff) bool {
+		return slices.Contains(spared, h) || inUse[h.Session] || inUse[h.Meta.ID]
+	}))
+}
+
+func sparedHandoffs(p *project.Project, handoffs *store.Handoffs) []*store.Handoff {
+	history := &store.Handoffs{History: handoffs.History}
+	spared := []*store.Handoff{
+		history.Find((*store.Handoff).Curated),
+		history.Find(func(h *store.Handoff) bool { return h.Rules != "" }),
+	}
+	heads := p.Threads(handoffs, nil).Heads()
+	for _, head := range heads[:min(thread.MaxThreads, len(heads))] {
+		if p.Now.Sub(head.Time) < thread.Life {
+			spared = append(spared, head)
+		}
+	}
+	return spared
+}
+
+// idsInUse returns the sessions that are running, and the handoffs that they continue.
+func idsInUse(p *project.Project) map[string]bool {
+	inUse := map[string]bool{}
+	states, _ := journal.List(p.Store)
+	for i := range states {
+		state := &states[i]
+		switch {
+		case state.PID == 0:
+		case state.Ended == "" && p.Running(state, states):
+			inUse[state.ID] = true
+			inUse[state.Parent] = true
+		case state.Ended == agent.Clear && p.Now.Sub(state.Active) < 2*time.Second:
+			inUse[state.Parent] = true // it hands that to the session about to start
+		}
+	}
+	delete(inUse, "")
+	return inUse
+}

@@ -1,0 +1,253 @@
+// Package publish makes every write of a handoff: new Notes, the snapshot at an exit, and
+// changes to a handoff in place. Start at [Notes] and [Automatic].
+package publish
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+
+	"github.com/handoff-toolkit/handoff/cmd/internal/agent"
+	"github.com/handoff-toolkit/handoff/cmd/internal/carry"
+	"github.com/handoff-toolkit/handoff/cmd/internal/project"
+	"github.com/handoff-toolkit/handoff/cmd/internal/record"
+	"github.com/handoff-toolkit/handoff/cmd/internal/rules"
+	"github.com/handoff-toolkit/handoff/cmd/internal/store"
+	"github.com/handoff-toolkit/handoff/cmd/internal/store/journal"
+	"github.com/handoff-toolkit/handoff/pkg/document"
+	"github.com/handoff-toolkit/handoff/pkg/text"
+)
+
+// Request is a wish to publish a handoff.
+type Request struct {
+	Close    []string
+	Takeover bool
+	Label    string
+	Export   bool
+
+	notes *document.Notes // nil for a snapshot alone
+	hash  string          // of the Notes as they were handed in
+	// automatic writes never displace anything of value.
+	automatic bool
+}
+
+// The results of a write.
+const (
+	published = "published"
+	beside    = "beside" // in the history, since another handoff stays current
+	amended   = "amended"
+	kept      = "kept"
+	skipped   = "skipped"
+)
+
+// Written is the outcome of a write.
+type Written struct {
+	Path         string   `json:"path"`
+	Result       string   `json:"result"`
+	ID           string   `json:"id,omitempty"`
+	Export       string   `json:"export,omitempty"`
+	Label        string   `json:"label,omitempty"`
+	RulesAdded   []string `json:"rules_added,omitempty"`
+	RulesDropped []string `json:"rules_dropped,omitempty"`
+	Warnings     []string `json:"warnings,omitempty"`
+}
+
+func outcome(result string, h *store.Handoff) *Written {
+	if h == nil {
+		return &Written{Result: result}
+	}
+	return &Written{Result: result, Path: h.Path, ID: h.Meta.ID}
+}
+
+// write is one write in progress.
+type write struct {
+	Request
+	p        *project.Project
+	state    journal.State
+	observed string
+	locked   *store.LockedHandoffs
+	handoffs *store.Handoffs
+	written  Written
+}
+
+// Notes publishes Notes as they were handed in.
+func Notes(p *project.Project, raw string, r Request) (written *Written, err error) {
+	if r.notes, err = carry.ParseNotes(raw); err != nil {
+		return nil, err
+	}
+	r.hash = text.Hash(r.notes.Markdown())
+	return Snapshot(p, r)
+}
+
+// Snapshot writes a handoff, and makes it current unless that would bury another session's.
+func Snapshot(p *project.Project, r Request) (*Written, error) {
+	// Ignored is asked by itself, so that a git status that never ends cannot stop Notes from being saved.
+	p.Git.Start(project.Status, project.Recent, project.Tracking, project.Ignored)
+	p.KeepSessionsPrivate()
+	w := &write{p: p, Request: r}
+	if err := w.observe(); err != nil {
+		// The Notes matter more than the record of the session that wrote them.
+		p.Report.Tellf("the session's own record could not be brought up to date: %v", err)
+	}
+	return w.run()
+}
+
+// occasion returns the reason for the session's end, if it ends now, and what set off the write.
+func (w *write) occasion() (ended, trigger string) {
+	switch hook := w.p.Hook; {
+	case !w.automatic || !w.p.FromAgent():
+	case hook.Event == agent.PreCompact:
+		return "", "PreCompact (" + text.Head(hook.Trigger, 20) + ")"
+	case hook.Event == agent.SessionEnd || hook.Reason != "":
+		ended = cmp.Or(hook.Reason, "other")
+	}
+	return ended, "handoff-write"
+}
+
+// observe brings the writer's own record up to date.
+func (w *write) observe() error {
+	p := w.p
+	if p.Session == "" {
+		w.state.Unattended = p.Env.Unattended
+		return nil
+	}
+	ended, trigger := w.occasion()
+	var facts *journal.Facts
+	state, err := record.Update(p, p.Session, func(r *record.Recorder) (err error) {
+		lastRead := r.State.Reading.Record
+		facts, err = r.Checkpoint(ended)
+		if r.State.Reading.Record != lastRead || r.State.Active.IsZero() || ended == agent.Clear {
+			r.State.Active = p.Now
+		}
+		if p.Hook.Event == agent.PreCompact {
+			r.State.Trigger = text.Head(p.Hook.Trigger, 20)
+		}
+		return err
+	})
+	if err != nil {
+		// In a sandbox a command may read the state and not write it.
+		state, _ = journal.ReadState(p.Store, p.Session)
+		facts, _ = journal.ReadFacts(p.Store, p.Session)
+	}
+	w.state = state
+	if w.notes != nil {
+		state.Worked = false
+	}
+	if facts != nil {
+		w.observed = record.Report(p, &state, facts, trigger).Markdown()
+	}
+	return err
+}
+
+func (w *write) run() (_ *Written, err error) {
+	if w.locked, err = w.p.LockHandoffs(); err != nil {
+		return nil, err
+	}
+	defer w.locked.Close()
+	w.handoffs = w.p.Store.Handoffs(store.All)
+	if w.automatic && (w.mustKeep(w.handoffs.Current) || w.hidesLoss()) {
+		return outcome(kept, w.handoffs.Current), nil
+	}
+	goesBeside, err := w.conflict()
+	if err != nil {
+		return nil, err
+	}
+	doc := w.compose(goesBeside)
+	w.written.ID = doc.Meta.ID
+	if goesBeside && w.updateCurrentRules(doc) {
+		w.written.Result = beside
+		w.written.Path, err = w.locked.AddToHistory(rules.Sign(w.p, doc), doc.Time)
+	} else {
+		err = w.makeCurrent(doc)
+	}
+	if err != nil {
+		return nil, err
+	}
+	w.finish(doc)
+	return &w.written, nil
+}
+
+// updateCurrentRules puts a change of rules into the handoff that stays current, since a project
+// has one set. It fails if that handoff cannot be sealed again.
+func (w *write) updateCurrentRules(doc *document.Document) bool {
+	current := w.handoffs.Current
+	if len(w.written.RulesAdded)+len(w.written.RulesDropped) == 0 {
+		return true
+	}
+	if !w.locked.Holds(current) || !rules.Judge(w.p, current).Carry {
+		w.p.Report.Tellf("the current handoff cannot take the new rules, so these Notes become current after all")
+		return false
+	}
+	current.Rules = doc.Rules
+	current.RulesMarked = true
+	return w.locked.Rewrite(current.Path, rules.Sign(w.p, current.Document)) == nil
+}
+
+func (w *write) makeCurrent(doc *document.Document) error {
+	current := w.handoffs.Current
+	w.written.Result = published
+	w.written.Path = w.locked.CurrentPath()
+	if supersedes(doc, current) {
+		return w.locked.Publish(rules.Sign(w.p, doc), current)
+	}
+	if err := w.locked.Publish(rules.Sign(w.p, doc), nil); err != nil {
+		return err
+	}
+	retire(w.p, current)
+	return nil
+}
+
+// supersedes reports whether doc says all that old does, so that the history need not keep that.
+func supersedes(doc *document.Document, old *store.Handoff) bool {
+	if old == nil || old.Curated() {
+		return false
+	}
+	hasItsRules := old.Rules == "" || old.Rules == doc.Rules
+	hasItsWork := !old.HasWork() || old.Session == doc.Session
+	return hasItsRules && hasItsWork
+}
+
+// retire notes that a handoff's rules have been superseded, in case it is copied back.
+func retire(p *project.Project, h *store.Handoff) {
+	if h != nil && h.Rules+h.Pin != "" && !p.Tracked(h) {
+		// In a sandbox this fails, and the user is still told of any rule that comes back.
+		_ = p.Store.UpdateLedger(func(l *store.Ledger) { l.Retired = append(l.Retired, h.Meta.ID) })
+	}
+}
+
+// finish does what can fail without losing the handoff.
+func (w *write) finish(doc *document.Document) {
+	p := w.p
+	if !p.IsHook() {
+		for _, warning := range w.written.Warnings {
+			p.Report.Tellf("warning: %s", warning)
+		}
+	}
+	rules.TellChanges(p, w.written.RulesAdded, w.written.RulesDropped)
+	exportHash, err := w.export(doc)
+	err = errors.Join(err, copyToMain(p, doc))
+	if w.notes != nil && p.Session != "" {
+		// In a sandbox this fails, and the session is found by the handoff that it wrote.
+		_, _ = record.Update(p, p.Session, func(r *record.Recorder) error {
+			record.Wrote(r.State, doc)
+			r.State.Export = cmp.Or(exportHash, r.State.Export)
+			return nil
+		})
+	}
+	record.Prune(p, nil)
+	if err = errors.Join(err, pruneHistory(p, w.locked)); err != nil {
+		p.Report.Tellf("the handoff is saved, but: %v", err)
+	}
+}
+
+func copyToMain(p *project.Project, doc *document.Document) error {
+	hasWork := doc.Observed != "" && !doc.Meta.Slight
+	if !p.Store.Linked() || (doc.Notes == "" && !hasWork) {
+		return nil
+	}
+	inFallback := p.Main().Git.Tracking().Tracked(store.HistoryPath)
+	if err := p.Store.CopyToMain(doc, inFallback, int(p.Settings.HistoryKeep)); err != nil {
+		return fmt.Errorf("its copy did not reach the main checkout: %w", err)
+	}
+	return nil
+}

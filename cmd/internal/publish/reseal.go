@@ -1,0 +1,113 @@
+package publish
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"github.com/handoff-toolkit/handoff/cmd/internal/carry"
+	"github.com/handoff-toolkit/handoff/cmd/internal/project"
+	"github.com/handoff-toolkit/handoff/cmd/internal/rules"
+	"github.com/handoff-toolkit/handoff/cmd/internal/store"
+	"github.com/handoff-toolkit/handoff/cmd/internal/sys"
+	"github.com/handoff-toolkit/handoff/pkg/document"
+	"github.com/handoff-toolkit/handoff/pkg/seal"
+)
+
+// refreshPin keeps the sealed copy of the pin in step with the file while Notes stay current.
+func refreshPin(p *project.Project, current *store.Handoff) error {
+	if current.Meta.Version == 0 || rules.ReadPin(p).Hash() == current.Meta.Pin || !rules.Judge(p, current).Bind {
+		return nil
+	}
+	_, err := amend(p, func(a amendment) (*Written, error) {
+		if a.handoffs.Current == nil || a.handoffs.Current.Raw != current.Raw {
+			return nil, nil // a newer write has read the pin
+		}
+		rules.CopyPin(p, current.Document)
+		return a.rewrite(current)
+	})
+	return err
+}
+
+// Restamp seals the current handoff again after an edit to its Rules or Notes. Like the bash
+// tool it only warns when it refuses, and then returns no path.
+func Restamp(p *project.Project) (*Written, error) {
+	written, err := amend(p, amendment.restamp)
+	if err != nil && written == nil {
+		p.Report.Tellf("the handoff was not sealed again: %v", err)
+		return &Written{Result: skipped}, nil
+	}
+	return written, err
+}
+
+func (a amendment) restamp() (*Written, error) {
+	p := a.p
+	path := a.locked.CurrentPath()
+	raw, _, err := sys.Read(path, store.MaxDocument)
+	if err != nil {
+		return nil, err
+	}
+	if p.Settings.TrustDisable {
+		return &Written{Result: kept, Path: path}, nil
+	}
+	key, err := rules.Key(p, false)
+	if err != nil {
+		return nil, err
+	}
+	sealed, err := seal.Restamp(key, raw, p.Session, p.Now)
+	if err != nil && strings.HasSuffix(raw, "\r\n") {
+		return nil, fmt.Errorf("%w: its line ends are now CRLF; save it with LF, or run handoff-write --trust", err)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%w; check it, then run handoff-write --trust", err)
+	}
+	doc, err := document.Parse(sealed)
+	if err != nil {
+		return nil, err
+	}
+	if err := a.locked.Rewrite(path, sealed); err != nil {
+		return nil, err
+	}
+	return &Written{Result: amended, Path: path, ID: doc.Meta.ID}, copyToMain(p, doc)
+}
+
+// Trust seals the pin and the rules for this root on the user's word, and returns them all as added.
+func Trust(p *project.Project) (*Written, error) { return amend(p, amendment.trust) }
+
+func (a amendment) trust() (*Written, error) {
+	p := a.p
+	key, err := rules.Key(p, true)
+	if err != nil {
+		return nil, err
+	}
+	pin := rules.ReadPin(p)
+	var doc *document.Document
+	switch all := a.handoffs.All(); {
+	case len(all) == 0 && pin.Body == "":
+		return nil, ErrNoHandoff
+	case len(all) == 0:
+		doc = emptyDocument(p)
+	case p.Tracked(all[0]):
+		return nil, fmt.Errorf("git tracks %s, so it can never bind; if it is yours, run git rm --cached on it first", all[0].Path)
+	default:
+		doc = all[0].Document
+		doc.Name = filepath.Base(p.Store.Root)
+		doc.Root = p.Store.Root
+		doc.InGit = p.Store.InGit()
+	}
+	unretire := func(l *store.Ledger) { l.Retired = carry.Difference(l.Retired, []string{doc.Meta.ID}) }
+	if err := errors.Join(pin.Approve(key), p.Store.UpdateLedger(unretire)); err != nil {
+		return nil, err
+	}
+	rules.CopyPin(p, doc)
+	// What is sealed is exactly what is shown.
+	doc.Rules = document.Neutralise(document.FormatItems(carry.RulesOf(doc)))
+	doc.RulesMarked = true
+	written := &Written{Result: amended, Path: a.locked.CurrentPath(), ID: doc.Meta.ID}
+	if doc.PinMarked {
+		written.RulesAdded = rules.PinLines(document.Neutralise(doc.Pin))
+	}
+	written.RulesAdded = append(written.RulesAdded, rules.Lines(carry.RulesOf(doc))...)
+	return written, a.locked.Publish(rules.Sign(p, doc), a.handoffs.Current)
+}

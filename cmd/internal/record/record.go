@@ -1,0 +1,116 @@
+// Package record takes what is new in a session's transcripts into its journal and its dump.
+// Start at [Update], which holds a session's lock, and [Recorder.CatchUp].
+package record
+
+import (
+	"cmp"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/handoff-toolkit/handoff/cmd/internal/agent"
+	"github.com/handoff-toolkit/handoff/cmd/internal/project"
+	"github.com/handoff-toolkit/handoff/cmd/internal/store/dump"
+	"github.com/handoff-toolkit/handoff/cmd/internal/store/journal"
+	"github.com/handoff-toolkit/handoff/cmd/internal/sys"
+)
+
+// Recorder changes one session's state, under its lock.
+type Recorder struct {
+	State *journal.State
+
+	p       *project.Project
+	journal *journal.Journal
+
+	file     *os.File // the transcript, or nil if it is missing
+	size     int64
+	dumpSize int64
+	// replaying means that the transcript is being read again from the top.
+	replaying bool
+	own       OwnRecords
+	subagents []string
+}
+
+// Update runs change on a session's state and commits it.
+func Update(p *project.Project, id string, change func(*Recorder) error) (journal.State, error) {
+	j, err := journal.Open(p.Store, id, p.Limits.Timeout)
+	if err != nil {
+		return journal.State{}, err
+	}
+	defer j.Close()
+	r := &Recorder{State: &j.State, p: p, journal: j}
+	defer r.closeTranscript()
+	r.attach()
+	if err := change(r); err != nil {
+		return j.State, err
+	}
+	err = j.Commit()
+	return j.State, err
+}
+
+// fromAgent reports whether the agent itself is speaking of the session that is being recorded.
+func (r *Recorder) fromAgent() bool { return r.State.ID == r.p.Session && r.p.FromAgent() }
+
+// attach brings the state up to date with what the agent says.
+func (r *Recorder) attach() {
+	p := r.p
+	state := r.State
+	if state.Active.IsZero() {
+		state.Started = dump.BashStart(p.Store.SessionsDir(), state.ID)
+		state.Worktree = p.Worktree()
+		state.Unattended = state.ID == p.Session && p.Env.Unattended
+	}
+	if !r.fromAgent() {
+		return
+	}
+	if p.Hook.Transcript != "" {
+		state.Transcript, _ = filepath.Abs(p.Hook.Transcript) // if that fails, it is looked up by id
+	}
+	if !p.Gone {
+		state.Worktree = p.Worktree()
+	}
+	if p.Env.PID != state.PID || p.Hook.Event == agent.SessionStart {
+		state.PID = p.Env.PID
+		state.ProcessStart = sys.ProcessStart(p.Env.PID)
+	}
+	state.Unattended = p.Env.Unattended
+	state.Ended = ""
+	state.Settled = false
+	state.Active = cmp.Or(state.Active, p.Now)
+}
+
+func (r *Recorder) closeTranscript() {
+	if r.file != nil {
+		r.file.Close()
+		r.file = nil
+	}
+}
+
+// openTranscript follows a transcript that has moved.
+func (r *Recorder) openTranscript() {
+	r.closeTranscript()
+	state := r.State
+	// A session's first hooks come before the file that they name exists.
+	stillToCome := state.Transcript != "" && state.Reading.Size == 0 && r.fromAgent()
+	if !stillToCome && !sys.Exists(state.Transcript) {
+		if found := r.p.Agent.Transcripts(agent.Query{Session: state.ID}); len(found) > 0 {
+			state.Transcript = found[0].Path
+		}
+	}
+	r.size = sys.Size(state.Transcript)
+	if r.size == 0 {
+		return
+	}
+	var err error
+	if r.file, err = os.Open(state.Transcript); err != nil {
+		r.p.Report.TellOnce("cannot read the transcript: " + err.Error())
+		r.size = 0
+	}
+}
+
+// TranscriptSize returns the transcript's size when it was last opened.
+func (r *Recorder) TranscriptSize() int64 { return r.size }
+
+func (r *Recorder) from(offset int64) io.Reader {
+	return io.NewSectionReader(r.file, offset, r.size-offset)
+}

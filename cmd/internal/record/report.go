@@ -1,0 +1,79 @@
+package record
+
+import (
+	"cmp"
+
+	"github.com/handoff-toolkit/handoff/cmd/internal/project"
+	"github.com/handoff-toolkit/handoff/cmd/internal/store/dump"
+	"github.com/handoff-toolkit/handoff/cmd/internal/store/journal"
+	"github.com/handoff-toolkit/handoff/pkg/digest"
+	"github.com/handoff-toolkit/handoff/pkg/text"
+	"github.com/handoff-toolkit/handoff/pkg/transcript"
+)
+
+// Report returns Observed for a session as it stands, or nil if there is nothing to tell.
+// It uses up facts. trigger says why the report is made, if the session has not ended.
+func Report(p *project.Project, state *journal.State, facts *journal.Facts, trigger string) *digest.Digest {
+	addUnfinished(&facts.Digest, state)
+	d := Resolve(p, &facts.Digest, state, facts.Changes)
+	listed := len(d.Requests) + len(d.Files) + len(d.Commits) + len(d.CutOff) + len(d.Decisions)
+	if listed+state.Reading.Damaged() == 0 && d.Reply == "" && d.Check == nil {
+		return nil
+	}
+	d.Session = state.ID
+	d.Remarks = remarks(state, trigger, state.Reading.Damaged()+facts.Damaged)
+	return d
+}
+
+// addUnfinished adds what is known of the last turn, and has not reached the transcript.
+func addUnfinished(d *digest.Digest, state *journal.State) {
+	early := state.Dump.Progress.Early
+	for _, e := range state.Reading.Cursor.Unfinished() {
+		if len(early) == 0 || e.Kind == transcript.Request { // after a Stop, results are merely late
+			d.Add(e)
+		}
+	}
+	for _, stop := range early {
+		kind := transcript.APIError
+		if stop.Why == dump.Finished {
+			kind = transcript.Reply
+		}
+		d.Add(transcript.Event{Kind: kind, Text: stop.Reply, Time: stop.Time})
+	}
+}
+
+func remarks(state *journal.State, trigger string, damaged int) (lines []string) {
+	switch {
+	case state.Ended == Killed:
+		lines = append(lines, "No SessionEnd came: it was killed or crashed, and this report was rebuilt from "+cmp.Or(state.Rebuilt, FromTranscript))
+	case state.Ended != "":
+		lines = append(lines, "Trigger: SessionEnd ("+state.Ended+")")
+	case trigger != "":
+		lines = append(lines, "Trigger: "+trigger)
+	}
+	if state.Rebuilt != "" && state.Ended != Killed {
+		lines = append(lines, "Its saved state was missing or damaged, so this report was rebuilt from "+state.Rebuilt)
+	}
+	if state.Worked && state.WroteNotes() {
+		lines = append(lines, "It went on working after it wrote Notes")
+	}
+	return append(lines, DamageRemarks(damaged)...)
+}
+
+// DamageRemarks says how many records could not be read, if any.
+func DamageRemarks(n int) []string {
+	if n == 0 {
+		return nil
+	}
+	return []string{"Skipped " + text.Count(n, "damaged record")}
+}
+
+// Recall reports on a session from its stored state, and returns the working tree as it left it.
+// Either may be nil.
+func Recall(p *project.Project, state *journal.State, trigger string) (*digest.Digest, *journal.Changes) {
+	facts, err := Facts(p, state)
+	if err != nil {
+		return nil, nil
+	}
+	return Report(p, state, facts, trigger), facts.Changes
+}

@@ -1,0 +1,105 @@
+// Package repo finds a project's root and asks git about it. Start at [Find].
+package repo
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/handoff-toolkit/handoff/cmd/internal/sys"
+)
+
+// Checkout is the directory that a handoff belongs to.
+type Checkout struct {
+	Root string
+	// Main is the main checkout of a linked worktree, and otherwise Root.
+	Main string
+	// CommonDir is git's own directory, shared by all worktrees. It is empty outside git.
+	CommonDir string
+}
+
+// InGit reports whether the project is a git checkout.
+func (c Checkout) InGit() bool { return c.CommonDir != "" }
+
+// Linked reports whether the project is a worktree with a main checkout elsewhere.
+func (c Checkout) Linked() bool { return c.Main != c.Root }
+
+// HasRoot reports whether root is this project's, or its main checkout's.
+func (c Checkout) HasRoot(root string) bool { return root == c.Root || root == c.Main }
+
+// MainCheckout returns the project that a linked worktree belongs to.
+func (c Checkout) MainCheckout() Checkout { return Checkout{c.Main, c.Main, c.CommonDir} }
+
+// Find returns the checkout that holds dir, or else dir itself.
+// It reads git's files rather than run it, since every hook needs this.
+func Find(dir string) Checkout {
+	if absolute, err := filepath.Abs(dir); err == nil {
+		dir = absolute
+	}
+	dir = Resolve(dir)
+	for root := dir; ; root = filepath.Dir(root) {
+		if gitDir := gitDirOf(root); gitDir != "" {
+			c := Checkout{Root: root, Main: root, CommonDir: gitDir}
+			if common := pointer(gitDir, "commondir", ""); common != "" {
+				c.CommonDir = common
+				if filepath.Base(common) == ".git" && isWorktreeOf(root, gitDir, common) {
+					c.Main = filepath.Dir(common)
+				}
+			}
+			return c
+		}
+		if root == filepath.Dir(root) {
+			return Checkout{Root: dir, Main: dir}
+		}
+	}
+}
+
+// isWorktreeOf wants the main checkout's word for it: anyone can write a .git file that points there.
+func isWorktreeOf(root, gitDir, common string) bool {
+	return filepath.Dir(filepath.Dir(gitDir)) == common && pointer(gitDir, "gitdir", "") == filepath.Join(root, ".git")
+}
+
+func gitDirOf(root string) string {
+	gitDir := filepath.Join(root, ".git")
+	info, err := os.Stat(gitDir)
+	if err != nil {
+		return ""
+	}
+	if !info.IsDir() {
+		gitDir = pointer(root, ".git", "gitdir: ")
+	}
+	if gitDir == "" || !sys.Exists(filepath.Join(gitDir, "HEAD")) {
+		return ""
+	}
+	return gitDir
+}
+
+// pointer reads one of git's files that hold a path.
+func pointer(dir, name, prefix string) string {
+	content, _, err := sys.Read(filepath.Join(dir, name), 8<<10)
+	target, ok := strings.CutPrefix(strings.TrimRight(content, "\r\n"), prefix)
+	if err != nil || !ok {
+		return ""
+	}
+	if !filepath.IsAbs(target) {
+		target = filepath.Join(dir, target)
+	}
+	return Resolve(target)
+}
+
+// Resolve follows the symlinks in as much of path as exists.
+func Resolve(path string) string {
+	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+		return resolved
+	}
+	if parent := filepath.Dir(path); parent != path {
+		return filepath.Join(Resolve(parent), filepath.Base(path))
+	}
+	return path
+}
+
+// Within returns path relative to dir, with forward slashes, if it lies in dir or is dir.
+func Within(dir, path string) (string, bool) {
+	relative, err := filepath.Rel(dir, path)
+	return filepath.ToSlash(relative), err == nil && filepath.IsLocal(relative)
+}

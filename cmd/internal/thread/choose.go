@@ -1,0 +1,104 @@
+package thread
+
+import (
+	"time"
+
+	"github.com/handoff-toolkit/handoff/cmd/internal/agent"
+	"github.com/handoff-toolkit/handoff/cmd/internal/store"
+	"github.com/handoff-toolkit/handoff/cmd/internal/store/journal"
+)
+
+// Choice is what a session is given. Any part may be missing.
+type Choice struct {
+	Notes *store.Handoff
+	// Later is the newest real session that left no Notes, and Slight one that did little.
+	Later, Slight *PastSession
+	// Continues is the session that this one goes on from in its own terminal, if any.
+	Continues *journal.State
+}
+
+// Choose decides for the session me, which starts from source.
+func Choose(in *Input, source string, me *journal.State) Choice {
+	switch source {
+	case agent.Compact:
+		return Choice{Notes: in.ContinuedBy(me), Later: FromState(me), Continues: me}
+	case agent.Clear:
+		if cleared := in.JustCleared(me); cleared != nil {
+			return in.afterClear(cleared)
+		}
+	}
+	return in.atStartup()
+}
+
+func (in *Input) atStartup() Choice {
+	c := Choice{Notes: in.Newest()}
+	c.Later = in.laterThan(c.Notes)
+	if c.Notes == nil && c.Later == nil {
+		c.Slight = first(in.ended(func(state *journal.State) bool {
+			return isSlight(state) && state.Active.After(in.Ledger.Cutoff)
+		}))
+	}
+	return c
+}
+
+func isSlight(state *journal.State) bool { return state.Requests > 0 && !state.Real }
+
+// laterThan returns the session without Notes that a new one should hear of, beside notes.
+// A script's work never hides a person's from a person.
+func (in *Input) laterThan(notes *store.Handoff) *PastSession {
+	sessions := in.Unsaved()
+	if !in.Unattended {
+		attended := only(sessions, func(s *PastSession) bool { return !s.Unattended })
+		notesAreScripted := notes != nil && notes.Meta.Unattended
+		switch {
+		case notesAreScripted && len(attended) > 0:
+			return attended[0]
+		case notes != nil && !notesAreScripted, len(attended) > 0:
+			sessions = attended
+		}
+	}
+	if notes != nil {
+		sessions = only(sessions, func(s *PastSession) bool { return follows(s, notes) })
+	}
+	return first(prefer(sessions, func(s *PastSession) bool { return s.Branch == in.Branch() }))
+}
+
+// follows reports whether a session came after some Notes. Its own word counts for more than the clock.
+func follows(s *PastSession, notes *store.Handoff) bool {
+	loadedThem := s.State != nil && s.State.Parent == notes.Meta.ID
+	return loadedThem || !s.Time.Before(notes.Time)
+}
+
+func (in *Input) afterClear(cleared *journal.State) Choice {
+	c := Choice{Notes: in.ContinuedBy(cleared), Continues: cleared}
+	if saved := in.savedFromShell(cleared.Started); saved != nil {
+		if c.Notes == nil || saved.Time.After(c.Notes.Time) {
+			c.Notes = saved
+		}
+	}
+	followed := in.States.Of(cleared.Follows)
+	switch {
+	case c.Notes != nil && c.Notes.Session == cleared.ID: // the Notes bring its report along
+	case cleared.Real:
+		c.Later = FromState(cleared)
+	case followed != nil && !in.Withdrawn(followed.ID):
+		c.Later = FromState(followed)
+	}
+	if isSlight(cleared) && in.Handoffs.NotesBy(cleared.ID) == nil {
+		c.Slight = FromState(cleared)
+	}
+	return c
+}
+
+// savedFromShell returns the current Notes if someone saved them from a plain shell after a time.
+// They belong to no terminal, and so to any.
+func (in *Input) savedFromShell(after time.Time) *store.Handoff {
+	current := in.Handoffs.Current
+	if !current.Curated() || current.Session != "" {
+		return nil
+	}
+	if in.Withdrawn(current.Meta.ID) || !current.Time.After(after) {
+		return nil
+	}
+	return current
+}

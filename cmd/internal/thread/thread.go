@@ -1,0 +1,152 @@
+// Package thread decides which Notes and which earlier session a session is given. A thread is
+// a chain of handoffs, each written by a session that loaded the one before.
+// It touches no disk, git or clock. Start at [Choose].
+package thread
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/handoff-toolkit/handoff/cmd/internal/store"
+	"github.com/handoff-toolkit/handoff/cmd/internal/store/journal"
+)
+
+const (
+	// Life is how long a thread's newest handoff is spared, and mentioned at startup.
+	Life = 14 * 24 * time.Hour
+	// MaxThreads is how many threads are spared.
+	MaxThreads = 100
+	// MaxLoaded is how much of the history a load reads, so that it is no slower when nothing is pruned.
+	MaxLoaded = MaxThreads + 28
+)
+
+// Input is a project's handoffs and sessions at one moment.
+type Input struct {
+	Handoffs *store.Handoffs
+	States   journal.States // of every worktree
+	Ledger   store.Ledger
+	// Worktree names this checkout as a State does.
+	Worktree string
+	// Unattended means that a script drives the session that asks.
+	Unattended bool
+	// CurrentOnly keeps a new session from getting Notes out of the history.
+	CurrentOnly bool
+
+	// These are functions because each may have to wait for git or the system.
+	Branch  func() string
+	Tracked func(*store.Handoff) bool
+	Running func(*journal.State) bool
+}
+
+// Withdrawn reports whether a handoff or a session must not be loaded again.
+func (in *Input) Withdrawn(id string) bool {
+	return slices.Contains(in.Ledger.Discarded, id) || slices.Contains(in.Ledger.Spent, id)
+}
+
+// Heads returns the newest Notes of each thread, the current handoff first.
+func (in *Input) Heads() (heads []*store.Handoff) {
+	newest := map[string]*store.Handoff{}
+	for _, h := range in.Handoffs.All() {
+		if h.Curated() && in.supersedes(h, newest[h.Meta.Thread]) {
+			newest[h.Meta.Thread] = h
+		}
+	}
+	return only(in.Handoffs.All(), func(h *store.Handoff) bool {
+		return newest[h.Meta.Thread] == h && !in.Withdrawn(h.Meta.ID)
+	})
+}
+
+func (in *Input) supersedes(h, head *store.Handoff) bool {
+	if head == nil {
+		return true
+	}
+	return head != in.Handoffs.Current && h.Time.After(head.Time)
+}
+
+// Newest returns the Notes that a new session should get, or nil.
+func (in *Input) Newest() *store.Handoff {
+	heads := only(in.Heads(), func(h *store.Handoff) bool { return h.Time.After(in.Ledger.Cutoff) })
+	if in.CurrentOnly {
+		heads = only(heads, func(h *store.Handoff) bool { return h == in.Handoffs.Current })
+	}
+	if len(heads) == 0 {
+		return nil
+	}
+	heads = prefer(heads, func(h *store.Handoff) bool { return !in.Tracked(h) })
+	best := prefer(heads, func(h *store.Handoff) bool {
+		if in.Unattended { // a scripted loop continues itself
+			return h.Meta.Unattended && h.Time.After(heads[0].Time)
+		}
+		return !h.Meta.Unattended
+	})[0]
+	if in.CurrentOnly {
+		return best
+	}
+	return in.onThisBranch(best)
+}
+
+// onThisBranch prefers Notes that were written on the branch that is checked out.
+func (in *Input) onThisBranch(best *store.Handoff) *store.Handoff {
+	branch := in.Branch()
+	if branch == "" || best.Meta.Branch == branch {
+		return best
+	}
+	return cmp.Or(in.Handoffs.Find(func(h *store.Handoff) bool {
+		if !h.Curated() || h.Meta.Branch != branch {
+			return false
+		}
+		hidesAPerson := h.Meta.Unattended && !best.Meta.Unattended
+		live := h.Time.After(in.Ledger.Cutoff) && !in.Withdrawn(h.Meta.ID)
+		return live && !hidesAPerson && !in.Tracked(h)
+	}), best)
+}
+
+// ContinuedBy returns the Notes that a session last wrote or loaded, or nil.
+func (in *Input) ContinuedBy(state *journal.State) *store.Handoff {
+	h := in.Handoffs.NotesBy(state.ID)
+	if h == nil || loadedAnotherSince(state, h) {
+		h = cmp.Or(in.Handoffs.ByID(state.Parent), in.Handoffs.HeadOf(state.Thread), h)
+	}
+	if !h.Curated() || slices.Contains(in.Ledger.Discarded, h.Meta.ID) {
+		return nil
+	}
+	if slices.Contains(in.Ledger.Spent, h.Meta.ID) && !in.Pending(h) {
+		return nil
+	}
+	return h
+}
+
+// loadedAnotherSince compares whole seconds, which is all that the bash tool records.
+func loadedAnotherSince(state *journal.State, own *store.Handoff) bool {
+	return state.ParentTime.Truncate(time.Second).After(own.Time)
+}
+
+// Pending reports whether no session has both loaded a handoff and gone on to a prompt.
+// A script's prompt does not count against a person's handoff.
+func (in *Input) Pending(h *store.Handoff) bool {
+	return !slices.ContainsFunc(in.States, func(state journal.State) bool {
+		mayClaim := !state.Unattended || h.Meta.Unattended
+		return mayClaim && state.Claimed == h.Meta.ID
+	})
+}
+
+// only returns the items that pass.
+func only[T any](list []T, pass func(T) bool) []T {
+	return slices.DeleteFunc(slices.Clone(list), func(item T) bool { return !pass(item) })
+}
+
+// prefer narrows a list to the items that pass, unless none does.
+func prefer[T any](list []T, pass func(T) bool) []T {
+	if passed := only(list, pass); len(passed) > 0 {
+		return passed
+	}
+	return list
+}
+
+func first[T any](list []*T) *T {
+	if len(list) == 0 {
+		return nil
+	}
+	return list[0]
+}
