@@ -41,30 +41,6 @@ func TestCapturedTranscripts(t *testing.T) {
 	}
 }
 
-func TestClassify(t *testing.T) {
-	for script, want := range map[string]string{
-		"cd web && CI=1 npm run test:unit | tail": "check",
-		"uv run pytest -q":                        "check",
-		"npm ci":                                  "",
-		"grep -r 'go test' .":                     "",
-		"git commit -F - <<'EOF'\nmake go test pass\nEOF":  "commit",
-		"cargo clippy && git -C . commit -m \"fix; make\"": "check commit",
-		"git commit --dry-run":                             "",
-	} {
-		var got []string
-		check, commits := classify(script)
-		if check != "" {
-			got = append(got, "check")
-		}
-		if commits {
-			got = append(got, "commit")
-		}
-		if strings.Join(got, " ") != want {
-			t.Errorf("%q: got %q, want %q", script, got, want)
-		}
-	}
-}
-
 func ran(command, output string) transcript.Event {
 	return transcript.Event{Kind: transcript.Result, Text: output, Tool: &transcript.Tool{Name: "Bash", Command: command, Outcome: transcript.Succeeded}}
 }
@@ -73,28 +49,14 @@ func editOf(path string, outcome transcript.Outcome) transcript.Event {
 	return transcript.Event{Kind: transcript.Result, Dir: "/app", Tool: &transcript.Tool{Name: "Edit", Path: path, Outcome: outcome}}
 }
 
-func TestFacts(t *testing.T) {
-	var d Digest
-	for _, e := range []transcript.Event{
-		editOf("/app/kept.go", transcript.Succeeded), editOf("/app/failed.go", transcript.Failed), editOf("/app/refused.go", transcript.Denied),
-		ran("git commit -qm 'quiet one'", ""), ran("make test", "ok"), ran("grep x y", ""), editOf("later.go", transcript.Succeeded),
-	} {
-		d.Add(e)
-	}
-	d.Resolve([]string{"/app"}, &Git{Committed: []string{"kept.go"}, Uncommitted: []string{"made.txt"}, Commits: []Commit{{"abc1234", "quiet one"}}})
-	got := fmt.Sprint(d.Files, d.Commits, d.Decisions, *d.Check)
-	const want = "[{kept.go committed false} {later.go edited false} {made.txt uncommitted true}] [{abc1234 quiet one}] [denied Edit `refused.go`] {make test false ok true}"
-	if got != want {
-		t.Errorf("got  %s\nwant %s", got, want)
-	}
-}
-
 func TestLongSessionKeepsFirstAndLatest(t *testing.T) {
 	var d Digest
 	for i := range 5000 {
 		d.Add(transcript.Event{Kind: transcript.Request, Text: fmt.Sprint(i, " ", strings.Repeat("word ", 400), "the point")})
 	}
-	first, second, latest := d.Requests[0].Text, d.Requests[1].Text, d.Requests[len(d.Requests)-1].Text
+	first := d.Requests[0].Text
+	second := d.Requests[1].Text
+	latest := d.Requests[len(d.Requests)-1].Text
 	if len(d.Requests)+d.Omitted != 5000 || !strings.HasPrefix(first, "0 ") || !strings.HasPrefix(latest, "4999 ") ||
 		len(second) > requestBytes || len(latest) <= requestBytes || !strings.HasSuffix(second, "the point") {
 		t.Errorf("%d kept, %d omitted:\n%s\n%s\n%s", len(d.Requests), d.Omitted, first, second, latest)

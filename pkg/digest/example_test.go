@@ -18,9 +18,9 @@ func Example() {
 	// ### Session
 	// - How it ended: it stopped in the middle of a turn
 	//
-	// ### Requests, oldest first
-	// - Latest: "Fix the parser"
-	//
 	// ### Files changed
 	// - `parse.go` (edited)
+	//
+	// ### What was said, oldest first (the model's words are claims, and later ones win)
+	// - Latest: "Fix the parser"
 }

@@ -2,45 +2,74 @@ package digest
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/handoff-toolkit/handoff/pkg/text"
 )
 
-// Markdown writes the report under level-three headings, one fact to a line. It is phrased as
-// a report and not as dialogue, since a model takes replayed turns for its own.
-// A nil Digest writes nothing.
+// The headings of the report's sections, other than the account.
+const (
+	SessionHeading   = "Session"
+	FilesHeading     = "Files changed"
+	CommitsHeading   = "Commits"
+	CheckHeading     = "Last check"
+	TodosHeading     = "Open to-dos"
+	RefusalsHeading  = "Refused, not by the user"
+	DecisionsHeading = "The user's decisions"
+)
+
+// ByShell follows the state of a file that no edit tool changed.
+const ByShell = ", by a shell command or outside the session"
+
+// Section is a part of the report: facts, each on one line.
+type Section struct {
+	Heading string
+	Facts   []string
+}
+
+// Frame returns the sections that stand before the account. None is empty.
+func (d *Digest) Frame() (frame []Section) {
+	add := func(heading string, facts []string) {
+		facts = slices.DeleteFunc(slices.Clone(facts), func(fact string) bool { return fact == "" })
+		for i, fact := range facts {
+			facts[i] = text.Line(fact)
+		}
+		if len(facts) > 0 {
+			frame = append(frame, Section{heading, facts})
+		}
+	}
+	add(SessionHeading, sessionFacts(d))
+	add(FilesHeading, fileFacts(d))
+	add(CommitsHeading, commitFacts(d))
+	add(CheckHeading, checkFacts(d.Check))
+	add(TodosHeading, todoFacts(d))
+	add(RefusalsHeading, d.Refusals)
+	add(DecisionsHeading, decisionsNotInAccount(d))
+	return frame
+}
+
+// Markdown writes the whole report under level-three headings. It is phrased as a report and not
+// as dialogue, since a model takes replayed turns for its own. A nil Digest writes nothing.
 func (d *Digest) Markdown() string {
 	if d == nil {
 		return ""
 	}
-	var all []string
-	section := func(heading string, lines []string) {
-		if len(lines) > 0 {
-			all = append(append(append(all, "### "+heading), lines...), "")
-		}
+	var sections []string
+	for _, s := range d.Frame() {
+		sections = append(sections, "### "+s.Heading+"\n- "+strings.Join(s.Facts, "\n- ")+"\n")
 	}
-	section(SessionHeading, d.sessionLines())
-	section(RequestsHeading, d.requestLines())
-	section(DecisionsHeading, bullets(d.Decisions...))
-	section(FilesHeading, d.fileLines())
-	section(CommitsHeading, d.commitLines())
-	section(CheckHeading, d.checkLines())
-	section(TodosHeading, d.todoLines())
-	section(ClaimsHeading, bullets(
-		labelled("Pending at the last compaction: ", d.Pending),
-		labelled("End of its last reply: ", d.Reply),
-		labelled("After that: ", d.LastWords)))
-	return strings.Join(all, "\n")
-}
-
-func bullets(items ...string) (lines []string) {
-	for _, item := range items {
-		if item != "" {
-			lines = append(lines, "- "+text.Line(item))
+	var b strings.Builder
+	for _, p := range d.Account() {
+		if p.By == User && p.Turn == d.turnOf(1) && d.Omitted > 0 {
+			fmt.Fprintf(&b, "- (%d more requests are only in the transcript)\n", d.Omitted)
 		}
+		b.WriteString(p.String() + "\n")
 	}
-	return lines
+	if b.Len() > 0 {
+		sections = append(sections, "### "+AccountHeading+"\n"+b.String())
+	}
+	return strings.Join(sections, "\n")
 }
 
 func labelled(label, value string) string {
@@ -50,98 +79,123 @@ func labelled(label, value string) string {
 	return label + value
 }
 
-func (d *Digest) sessionLines() []string {
-	var items []string
+func sessionFacts(d *Digest) []string {
+	facts := []string{labelled("It left git in the middle of ", d.Unfinished)}
 	for _, call := range d.CutOff {
-		items = append(items, "Cut off, outcome unknown: "+call)
+		facts = append(facts, "Cut off, outcome unknown: "+call)
 	}
-	var facts []string
+	for _, task := range d.Tasks {
+		status := "Started in the background, outcome unknown: "
+		if task.Failed {
+			status = "Failed in the background: "
+		}
+		facts = append(facts, status+text.Code(task.Command)+" (task "+task.ID+labelled(", output in ", text.Path(task.OutputFile))+")")
+	}
+	ending := d.Ending
+	if d.Proposed != "" {
+		ending = "it put " + d.Proposed + " to the user, and the transcript shows no answer"
+	}
+	return slices.Concat(facts, []string{identity(d), labelled("How it ended: ", ending)}, d.Remarks)
+}
+
+func identity(d *Digest) string {
+	var parts []string
 	if d.Session != "" {
-		facts = append(facts, "id "+text.Code(text.Head(d.Session, 80)))
+		parts = append(parts, "id "+text.Code(text.Head(d.Session, 80)))
 	}
 	if !d.Start.IsZero() {
-		facts = append(facts, strings.TrimSuffix(text.Minute(d.Start), " UTC")+" to "+text.Minute(d.End))
+		parts = append(parts, strings.TrimSuffix(text.Minute(d.Start), " UTC")+" to "+text.Minute(d.End))
 	}
 	if len(d.Branches) > 0 {
-		facts = append(facts, "branch "+strings.Join(d.Branches[max(0, len(d.Branches)-3):], ", then "))
+		parts = append(parts, "branch "+strings.Join(newest(d.Branches, 3), ", then "))
 	}
 	if d.Compactions > 0 {
-		facts = append(facts, text.Count(d.Compactions, "compaction"))
+		parts = append(parts, text.Count(d.Compactions, "compaction"))
 	}
-	items = append(items, strings.Join(facts, "; "), labelled("How it ended: ", d.Ending))
-	return bullets(append(items, d.Remarks...)...)
+	return strings.Join(parts, "; ")
 }
 
-func (d *Digest) requestLines() (lines []string) {
-	for i, r := range d.Requests {
-		prefix := "- "
-		if i == len(d.Requests)-1 {
-			prefix = LatestLabel
-		} else if r.Withdrawn {
-			prefix = "- Withdrawn: "
-		}
-		lines = append(lines, prefix+`"`+r.Text+`"`)
-		if r.Answers != "" {
-			lines = append(lines, AnswersLabel+r.Answers)
-		}
-		if i == 0 && d.Omitted > 0 {
-			lines = append(lines, fmt.Sprintf("- (%d more are only in the transcript)", d.Omitted))
-		}
-	}
-	return lines
-}
-
-func (d *Digest) fileLines() (lines []string) {
+func fileFacts(d *Digest) (facts []string) {
 	for _, f := range d.Files {
 		state := f.State
 		if f.Shell {
-			state += ByShellLabel
+			state += ByShell
 		}
-		lines = append(lines, "- "+text.Code(text.Path(f.Path))+" ("+state+")")
+		facts = append(facts, text.Code(text.Path(f.Path))+" ("+state+")")
 	}
 	if d.OmittedFiles > 0 {
-		lines = append(lines, fmt.Sprintf("- (%d earlier edits are only in the transcript)", d.OmittedFiles))
+		facts = append(facts, fmt.Sprintf("(%d earlier edits are only in the transcript)", d.OmittedFiles))
 	}
-	return lines
+	return facts
 }
 
-func (d *Digest) commitLines() []string {
-	var items []string
+func commitFacts(d *Digest) (facts []string) {
 	for _, c := range d.Commits {
-		items = append(items, c.Hash+" "+c.Subject)
+		fact := c.Hash + " " + c.Subject
+		if c.Dir != "" {
+			fact += " (in " + text.Code(text.Path(c.Dir)) + ")"
+		}
+		facts = append(facts, fact)
 	}
 	for _, url := range d.PullRequests {
-		items = append(items, "Pull request: "+url)
+		facts = append(facts, "Pull request: "+url)
 	}
-	return bullets(items...)
+	return facts
 }
 
-func (d *Digest) checkLines() []string {
-	c := d.Check
+func checkFacts(c *Check) []string {
 	if c == nil {
 		return nil
 	}
-	status := "exited 0"
-	edits := "no edit followed"
-	if c.Failed {
-		status = "failed"
-	} else if strings.ContainsAny(c.Command, "|;") {
-		status = "exited 0, but a pipe or list hides failure: judge by the output"
+	return []string{
+		text.Code(c.Command) + " " + statusOf(c) + "; " + aftermathOf(c),
+		labelled("Output: ", withLineMarks(c.Output)),
 	}
-	if c.EditsFollow {
-		edits = "files were edited after it"
-	}
-	return bullets(text.Code(c.Command)+" "+status+"; "+edits,
-		labelled("Output ends: ", strings.ReplaceAll(c.Output, "\n", " ⏎ ")))
 }
 
-func (d *Digest) todoLines() []string {
-	var items []string
-	for _, todo := range d.Todos {
-		if todo.Status == "in_progress" {
-			todo.Text += " (in progress)"
-		}
-		items = append(items, todo.Text)
+func statusOf(c *Check) string {
+	// A Check from version 1 has no Time, and does not say whether it is Masked.
+	masked := c.Masked || (c.Time.IsZero() && strings.ContainsAny(c.Command, "|;"))
+	switch {
+	case c.Unknown:
+		return "started, outcome unknown"
+	case c.Failed:
+		return "failed"
+	case masked:
+		return "exited 0, but a pipe or list hides failure: judge by the output"
 	}
-	return bullets(append(items, labelled("Plan file: ", d.Plan))...)
+	return "exited 0"
+}
+
+func aftermathOf(c *Check) string {
+	switch {
+	case c.OnlyCommands:
+		return "later commands may have changed files"
+	case c.EditsFollow:
+		return "files were edited after it"
+	}
+	return "no edit followed"
+}
+
+// todoFacts puts what is in progress first.
+func todoFacts(d *Digest) []string {
+	var current, waiting []string
+	for _, todo := range d.Todos {
+		if todo.Status == inProgress {
+			current = append(current, todo.Text+" (in progress)")
+		} else {
+			waiting = append(waiting, todo.Text)
+		}
+	}
+	pending := labelled("Left to do by the last compaction summary, perhaps done since: ", d.Pending)
+	return slices.Concat(current, waiting, []string{labelled("Plan file: ", d.Plan), pending})
+}
+
+// decisionsNotInAccount returns those that the pool has lost, or never had.
+func decisionsNotInAccount(d *Digest) []string {
+	return slices.DeleteFunc(slices.Clone(d.Decisions), func(decision string) bool {
+		return slices.ContainsFunc(d.Said, func(m Message) bool {
+			return (m.By == Verdict || m.By == Choice) && strings.HasPrefix(decision, m.Sentences[0].Text)
+		})
+	})
 }

@@ -1,6 +1,7 @@
 package digest
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/handoff-toolkit/handoff/pkg/redact"
@@ -9,17 +10,29 @@ import (
 )
 
 const (
-	longRequestBytes = 1200 // for the first request and the latest
-	replyBytes       = 900
-	pendingBytes     = 700
-	outputBytes      = 400
-	labelBytes       = 200
+	userBytes   = 16 << 10 // of a request, a plan or a summary
+	modelBytes  = 8 << 10
+	outputBytes = 400
+	labelBytes  = 200
+	pathBytes   = 4096
+)
+
+// What Reduce makes of a shell command. These are stored, and mark a result as reduced already.
+const (
+	ranCheck        transcript.Action = "check"
+	ranMaskedCheck  transcript.Action = "masked_check"
+	ranInBackground transcript.Action = "background"
+	madeCommit      transcript.Action = "commit"
+	amendedCommit   transcript.Action = "amend"
+	mayChange       transcript.Action = "may_change"
 )
 
 // Reduce returns the little that a [Digest] needs of an event, redacted and shortened; often that
 // is nothing. Adding the results tells a Digest the same facts as adding the event, so a caller
 // can store them and fold them later.
 func Reduce(e transcript.Event) []transcript.Event {
+	e.Record = ""
+	e.Offset = 0
 	if e.Kind == transcript.Result && e.Tool != nil {
 		return reduceResult(e)
 	}
@@ -31,31 +44,32 @@ func Reduce(e transcript.Event) []transcript.Event {
 		if isBareHandoff(e.Text) {
 			return nil
 		}
-		e.Text = short(e.Text, longRequestBytes)
+		e.Text = prose(e.Text, userBytes)
 	case transcript.Reply:
-		e.Text = text.Tail(text.Line(redact.Text(e.Text)), replyBytes)
+		e.Text = prose(e.Text, modelBytes)
 	case transcript.Summary:
-		e.Text = short(pendingWork(e.Text), pendingBytes)
+		e.Text = prose(e.Text, userBytes)
+	case transcript.Call:
+		return []transcript.Event{{Kind: transcript.Call, Time: e.Time, Text: prose(e.Text, userBytes)}}
 	case transcript.APIError, transcript.PullRequest, transcript.Plan:
 		e.Text = short(e.Text, labelBytes)
 	case transcript.Interrupt, transcript.Compaction:
-		return []transcript.Event{bare(e)}
+		return []transcript.Event{e}
 	default:
 		return nil
 	}
 	if e.Text == "" {
 		return nil
 	}
-	return []transcript.Event{bare(e)}
-}
-
-func bare(e transcript.Event) transcript.Event {
-	e.Record = ""
-	e.Offset = 0
-	return e
+	return []transcript.Event{e}
 }
 
 func short(s string, n int) string { return text.Clip(text.Line(redact.Text(s)), n) }
+
+// prose is short for text that keeps its lines.
+func prose(s string, n int) string {
+	return text.ClipLines(strings.TrimSpace(text.Printable(redact.Text(s))), n)
+}
 
 // isBareHandoff recognises the request to save, which would otherwise always be the latest.
 func isBareHandoff(request string) bool {
@@ -63,96 +77,122 @@ func isBareHandoff(request string) bool {
 	return strings.HasPrefix(request, "/") && text.InList("handoff handover", strings.TrimPrefix(name, "/"))
 }
 
-// isSaving recognises the calls that save a handoff, which are not part of the work.
-func isSaving(tool *transcript.Tool) bool {
-	program, _, _ := strings.Cut(tool.Command, " --")
-	return strings.Contains(slashed(tool.Path), "/.cache/handoff/drafts/") || strings.HasSuffix(strings.TrimRight(program, `"'`), "handoff-write")
-}
-
 func reduceResult(e transcript.Event) []transcript.Event {
 	tool := e.Tool
+	action := tool.Does()
 	kept := transcript.Tool{Name: text.Head(text.Line(tool.Name), 80), Action: tool.Action, Outcome: tool.Outcome}
-	said := ""
-	switch stopped := tool.Outcome == transcript.Denied || tool.Outcome == transcript.Unknown; {
-	case isSaving(tool), stopped && e.Subagent:
+	stopped := tool.Outcome == transcript.Denied || tool.Outcome == transcript.Unknown
+	switch {
+	case isReduced(action):
+		return []transcript.Event{e}
+	case strings.Contains(slashed(tool.Path), "/.cache/handoff/drafts/"): // saving is not part of the work
 		return nil
-	case stopped:
-		kept.Command = short(tool.Command, labelBytes)
-		kept.Subject = short(tool.Subject, labelBytes)
-		kept.Path = text.Head(redact.Text(slashed(tool.Path)), 4096)
-		if tool.Outcome == transcript.Denied {
-			said = short(e.Text, requestBytes)
-		}
-	case tool.Does() == transcript.RunShell:
+	case action == transcript.RunShell:
 		return reduceCommand(e)
-	case tool.Outcome == transcript.Failed:
+	case stopped:
+		return reduceStopped(e)
+	case tool.Outcome == transcript.Failed && action != "":
 		return nil
 	case tool.Edits():
-		kept.Path = text.Head(redact.Text(absolute(e.Dir, tool.Path)), 4096)
+		kept.Path = text.Head(redact.Text(absolute(e.Dir, tool.Path)), pathBytes)
+	case action == "" && len(tool.Answers) == 0:
+		// A tool that we do not know may do anything.
+		return []transcript.Event{fact(e, "", transcript.Tool{Action: mayChange})}
 	case e.Subagent:
 		return nil
-	case tool.Does() == transcript.ProposePlan:
+	case action == transcript.ProposePlan:
 		kept.Path = short(tool.Path, 2*labelBytes)
 		kept.Subject = short(tool.Subject, labelBytes)
 	case len(tool.Answers) > 0:
 		for _, a := range tool.Answers {
-			kept.Answers = append(kept.Answers, transcript.Answer{Question: short(a.Question, labelBytes), Answer: short(a.Answer, requestBytes)})
+			kept.Answers = append(kept.Answers, transcript.Answer{Question: short(a.Question, labelBytes), Answer: short(a.Answer, 3*requestBytes)})
 		}
-	case tool.Does() == transcript.SetTodos, tool.Does() == transcript.ChangeTodo:
+	case action == transcript.SetTodos, action == transcript.ChangeTodo:
 		for _, todo := range tool.Todos {
 			kept.Todos = append(kept.Todos, transcript.Todo{ID: short(todo.ID, 40), Text: short(todo.Text, labelBytes), Status: short(todo.Status, 40)})
 		}
 	default:
 		return nil
 	}
-	e.Text = said
-	e.Tool = &kept
-	return []transcript.Event{bare(e)}
+	return []transcript.Event{fact(e, "", kept)}
 }
 
-// reduceCommand keeps a shell command only for the check that it ran and the commits that it made.
+func isReduced(action transcript.Action) bool {
+	return slices.Contains([]transcript.Action{ranCheck, ranMaskedCheck, ranInBackground, madeCommit, amendedCommit, mayChange}, action)
+}
+
+// fact returns a result that holds only what is given.
+func fact(e transcript.Event, said string, kept transcript.Tool) transcript.Event {
+	e.Text = said
+	e.Tool = &kept
+	return e
+}
+
+// reduceStopped keeps a call that was refused or cut off.
+func reduceStopped(e transcript.Event) []transcript.Event {
+	tool := e.Tool
+	if e.Subagent {
+		return nil
+	}
+	kept := transcript.Tool{
+		Name:      text.Head(text.Line(tool.Name), 80),
+		Action:    tool.Action,
+		Outcome:   tool.Outcome,
+		RefusedBy: tool.RefusedBy,
+		Command:   short(tool.Command, labelBytes),
+		Subject:   short(tool.Subject, labelBytes),
+		Path:      text.Head(redact.Text(slashed(tool.Path)), pathBytes),
+	}
+	said := ""
+	if tool.Outcome == transcript.Denied {
+		said = prose(e.Text, modelBytes)
+	}
+	return []transcript.Event{fact(e, said, kept)}
+}
+
+// reduceCommand keeps a shell command only for the check that it ran, the commits that it made,
+// and whether it may have changed a file.
 func reduceCommand(e transcript.Event) (events []transcript.Event) {
 	tool := e.Tool
-	if tool.Command == commitCommand && e.Text == "" && tool.Subject != "" {
-		return []transcript.Event{e} // reduced already
+	if tool.Command == "git commit" && e.Text == "" && tool.Subject != "" { // as version 1 of the state has it
+		return []transcript.Event{fact(e, "", transcript.Tool{Action: madeCommit, Commit: tool.Commit, Subject: tool.Subject})}
 	}
-	add := func(output string, kept transcript.Tool) {
-		fact := bare(e)
-		kept.Name = tool.Name
-		kept.Action = tool.Action
-		fact.Text = output
-		fact.Tool = &kept
-		events = append(events, fact)
+	s := readScript(tool.Command, slashed(e.Dir))
+	stopped := tool.Outcome == transcript.Denied || (tool.Outcome == transcript.Unknown && tool.Task == "")
+	switch {
+	case s.onlySaves():
+		return nil
+	case stopped && (s.check == "" || tool.Outcome == transcript.Denied):
+		return reduceStopped(e)
+	case stopped:
+		events = reduceStopped(e)
 	}
-	check, commits := classify(tool.Command)
-	if check != "" && !e.Subagent {
-		output := text.Tail(strings.TrimSpace(text.Printable(redact.Event(e).Text)), outputBytes)
-		add(output, transcript.Tool{Command: short(check, 2*labelBytes), Outcome: tool.Outcome})
+	add := func(said string, kept transcript.Tool) {
+		kept.Task = short(tool.Task, 80)
+		events = append(events, fact(e, said, kept))
 	}
-	if commits {
-		for _, c := range commitsMade(tool, e.Text) {
-			add("", transcript.Tool{Command: commitCommand, Outcome: transcript.Succeeded, Commit: short(c.Hash, 64), Subject: short(c.Subject, labelBytes)})
-		}
+	changes := func() {
+		add("", transcript.Tool{Action: mayChange, Path: text.Head(redact.Text(s.dir), pathBytes), Outcome: tool.Outcome})
+	}
+	if tool.Task != "" && !e.Subagent {
+		add("", transcript.Tool{Action: ranInBackground, Outcome: tool.Outcome, Command: short(tool.Command, labelBytes), OutputFile: short(tool.OutputFile, 2*labelBytes)})
+	}
+	if s.changesBefore {
+		changes()
+	}
+	if s.check != "" && !e.Subagent {
+		add(checkOutput(e), s.checkFact(tool))
+	}
+	if s.changesAfter {
+		changes()
+	}
+	for _, commit := range s.commitFacts(tool, e.Text) {
+		add("", commit)
 	}
 	return events
 }
 
-// pendingWork takes from a compaction summary the part about what is left to do.
-func pendingWork(summary string) string {
-	for _, closing := range []string{"If you need specific details from before compaction", "Please continue the conversation from",
-		"Continue the conversation from where", "</summary>"} {
-		summary, _, _ = strings.Cut(summary, closing)
-	}
-	if strings.HasPrefix(summary, "This session is being continued") {
-		_, summary, _ = strings.Cut(summary, "\n")
-		if i := strings.LastIndex(summary, "Pending Tasks"); i >= 0 {
-			pending, _, _ := strings.Cut(summary[i:], "\n8.")
-			if j := strings.LastIndex(summary, "Next Step"); j > i+len(pending) {
-				pending += " " + summary[j:]
-			}
-			return pending
-		}
-		return text.Tail(redact.Text(strings.TrimPrefix(strings.TrimSpace(summary), "Summary:")), pendingBytes)
-	}
-	return summary
+// DoesWork reports whether a shell command does more than run the handoff tools.
+func DoesWork(command string) bool {
+	return command != "" && (!strings.Contains(command, "handoff-") || !readScript(command, "").onlySaves())
 }

@@ -1,10 +1,12 @@
 package digest
 
 import (
+	"path"
 	"slices"
 	"strings"
 
 	"github.com/handoff-toolkit/handoff/pkg/redact"
+	"github.com/handoff-toolkit/handoff/pkg/text"
 )
 
 // Git is what git saw change between a session's start and its end. Paths are relative to the root.
@@ -12,6 +14,8 @@ type Git struct {
 	Uncommitted []string `json:"uncommitted,omitempty"`
 	Committed   []string `json:"committed,omitempty"`
 	Commits     []Commit `json:"commits,omitempty"` // oldest first
+	// Unfinished describes a rebase, merge or the like that git was in the middle of.
+	Unfinished string `json:"unfinished,omitempty"`
 }
 
 // Resolve prepares a finished Digest for a reader: paths become relative, and what git saw is
@@ -22,26 +26,46 @@ func (d *Digest) Resolve(roots []string, git *Git) {
 	for i, root := range roots {
 		roots[i] = slashed(root)
 	}
-	if len(d.Dir) > 1 && !slices.ContainsFunc(roots, func(root string) bool { return strings.HasPrefix(d.Dir+"/", root+"/") }) {
+	if len(d.Dir) > 1 && !slices.ContainsFunc(roots, func(root string) bool { return within(root, d.Dir) }) {
 		roots = append(roots, d.Dir)
 	}
 	for _, root := range roots {
-		for i, f := range d.Files {
-			d.Files[i].Path = strings.TrimPrefix(f.Path, root+"/")
-		}
-		for _, list := range [][]string{d.Decisions, d.CutOff} {
-			for i := range list {
-				list[i] = strings.Replace(list[i], "`"+root+"/", "`", 1)
-			}
-		}
+		makeRelative(d, root)
 	}
+	// A commit in a temporary directory outside the project is a test's.
+	d.Commits = slices.DeleteFunc(d.Commits, func(c Commit) bool {
+		return text.HasAnyPrefix(c.Dir, "/tmp/", "/private/", "/var/folders/", "/var/tmp/")
+	})
 	if git != nil {
-		d.mergeFiles(git)
-		d.mergeCommits(git.Commits)
+		d.Unfinished = git.Unfinished
+		mergeFiles(d, git)
+		mergeCommits(d, git.Commits)
 	}
 }
 
-func (d *Digest) mergeFiles(git *Git) {
+func makeRelative(d *Digest, root string) {
+	for i, f := range d.Files {
+		d.Files[i].Path = strings.TrimPrefix(f.Path, root+"/")
+	}
+	for i, c := range d.Commits {
+		if within(root, c.Dir) {
+			d.Commits[i].Dir = ""
+		}
+	}
+	relative := func(s string) string { return strings.Replace(s, "`"+root+"/", "`", 1) }
+	for _, list := range [][]string{d.Decisions, d.CutOff, d.Refusals} {
+		for i := range list {
+			list[i] = relative(list[i])
+		}
+	}
+	for _, m := range d.Said {
+		if m.By == Verdict || m.By == Choice {
+			m.Sentences[0].Text = relative(m.Sentences[0].Text)
+		}
+	}
+}
+
+func mergeFiles(d *Digest, git *Git) {
 	index := make(map[string]int, len(d.Files))
 	for i, f := range d.Files {
 		index[f.Path] = i
@@ -59,15 +83,27 @@ func (d *Digest) mergeFiles(git *Git) {
 	}
 	mark(git.Committed, committed)
 	mark(git.Uncommitted, uncommitted)
+	// git saw no change in these, so the rewind restored them.
+	d.Files = slices.DeleteFunc(d.Files, func(f File) bool { return f.State == rewound && !path.IsAbs(f.Path) })
 }
 
 // mergeCommits prefers git's record of a commit, which always has the hash.
-func (d *Digest) mergeCommits(commits []Commit) {
+func mergeCommits(d *Digest, commits []Commit) {
+	if len(commits) > 0 {
+		d.Commits = slices.DeleteFunc(d.Commits, func(c Commit) bool { return c.Subject == noSubject && c.Dir == "" })
+	}
 	for _, c := range commits {
 		c.Subject = short(c.Subject, labelBytes)
-		d.Commits = slices.DeleteFunc(d.Commits, func(seen Commit) bool {
-			return seen.Subject == c.Subject || seen.Hash != "" && (strings.HasPrefix(c.Hash, seen.Hash) || strings.HasPrefix(seen.Hash, c.Hash))
-		})
+		d.Commits = slices.DeleteFunc(d.Commits, func(seen Commit) bool { return seen.Same(c) && !slices.Contains(commits, seen) })
 		d.Commits = remember(d.Commits, c)
 	}
+}
+
+// Same reports whether two records name one commit, perhaps before and after a rebase.
+func (c Commit) Same(other Commit) bool {
+	if c.Subject == other.Subject {
+		return true
+	}
+	n := min(len(c.Hash), len(other.Hash))
+	return n > 0 && c.Hash[:n] == other.Hash[:n]
 }

@@ -204,6 +204,16 @@ func HasAnyPrefix(s string, prefixes ...string) bool {
 	return false
 }
 
+// ContainsAny reports whether s holds one of the parts.
+func ContainsAny(s string, parts ...string) bool {
+	for _, part := range parts {
+		if strings.Contains(s, part) {
+			return true
+		}
+	}
+	return false
+}
+
 // InList reports whether word is one of the space-separated words of list. Lists are
 // constants rather than maps so that they cost nothing at process start.
 func InList(list, word string) bool {

@@ -16,7 +16,7 @@ type Kind string
 const (
 	Request     Kind = "request"      // Text: what the user typed
 	Reply       Kind = "reply"        // Text: one block of the model's prose
-	Call        Kind = "call"         // Tool
+	Call        Kind = "call"         // Tool; Text: the plan, if it proposes one
 	Result      Kind = "result"       // Tool, with its Outcome; Text: the output
 	Interrupt   Kind = "interrupt"    // the user pressed Esc
 	APIError    Kind = "api_error"    // Text: the client's message
@@ -35,8 +35,19 @@ type Outcome string
 const (
 	Succeeded Outcome = "ok"
 	Failed    Outcome = "failed"
-	Denied    Outcome = "denied"  // refused before it ran; Text is the user's reason, if any
+	Denied    Outcome = "denied"  // refused before it ran; see Tool.RefusedBy. Text is the user's reason, if any
 	Unknown   Outcome = "unknown" // cut off with no result
+	// Started is a command that goes on in the background. A later Result with its Task may say how it ended.
+	Started Outcome = "started"
+)
+
+// Who refused a call, if it was not the user.
+const (
+	ByRule      = "a permission rule"
+	ByHook      = "a hook"
+	ByAutoMode  = "auto mode"
+	ByPrintMode = "the client, with nobody to ask"
+	ByClient    = "the client"
 )
 
 // Event is one thing that happened in a session.
@@ -58,6 +69,9 @@ type Event struct {
 	// Record identifies the record; a fork's copy keeps it. Offset is where its line starts.
 	Record string `json:"record,omitempty"`
 	Offset int64  `json:"offset,omitempty"`
+	// Follows holds ids, split by spaces, for the point of the conversation that a request goes on from.
+	// If an earlier request has one of them too, the user rewound to before that request.
+	Follows string `json:"follows,omitempty"`
 }
 
 // Tool describes a call and, in a [Result], how it ended.
@@ -74,6 +88,11 @@ type Tool struct {
 	Commit  string   `json:"commit,omitempty"` // the hash, when the client noted one
 	Agent   string   `json:"agent,omitempty"`  // the id of the subagent that it started
 	Outcome Outcome  `json:"outcome,omitempty"`
+	// RefusedBy says who refused a Denied call. It is empty if that was the user.
+	RefusedBy string `json:"refused_by,omitempty"`
+	// Task is the id of a command in the background, and OutputFile is where it writes.
+	Task       string `json:"task,omitempty"`
+	OutputFile string `json:"output_file,omitempty"`
 	// Secret is set by redaction if the call named a secrets file, which a shortened Command may not show.
 	Secret bool `json:"secret,omitempty"`
 }
@@ -90,6 +109,7 @@ const (
 	SetTodos    Action = "todos" // Todos is the whole list
 	ChangeTodo  Action = "todo"  // Todos holds one new or changed item
 	AskUser     Action = "ask"   // Answers
+	LookUp      Action = "look"  // a search, or anything else that cannot change a file
 )
 
 // Does returns the tool's Action. Where that is empty, it follows from Claude Code's name for the tool.
@@ -112,6 +132,9 @@ func (t *Tool) Does() Action {
 		return ChangeTodo
 	case "AskUserQuestion":
 		return AskUser
+	case "Grep", "Glob", "LS", "WebFetch", "WebSearch", "ToolSearch", "Skill", "EnterPlanMode",
+		"TaskList", "TaskGet", "TaskOutput", "BashOutput", "TaskStop", "KillShell":
+		return LookUp
 	}
 	return ""
 }
@@ -144,6 +167,13 @@ type Cursor struct {
 	Delivered []string `json:"delivered,omitempty"`
 	// Parent is the record that the last request followed.
 	Parent string `json:"parent,omitempty"`
+	// Running holds the commands that went on in the background. A caller may shorten them as it may Waiting.
+	Running []Event `json:"running,omitempty"`
+	// Aside is the last of a run of the client's own records, and Anchor the record that the run hangs from.
+	Aside  string `json:"aside,omitempty"`
+	Anchor string `json:"anchor,omitempty"`
+	// Linked means that some record has named its parent, so that one which names none starts afresh.
+	Linked bool `json:"linked,omitempty"`
 }
 
 // Unfinished returns the events that close the session if it ends at c: a result of unknown

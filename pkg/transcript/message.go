@@ -2,6 +2,7 @@ package transcript
 
 import (
 	"bytes"
+	"slices"
 	"strings"
 
 	"github.com/buger/jsonparser"
@@ -42,7 +43,8 @@ func (m *message) set(key, value []byte, kind jsonparser.ValueType) {
 
 // damage is set if the message, or any of its blocks, could not be read.
 func (m *message) damage() error {
-	if m.content.damaged || !m.hasContent && m.usage == nil {
+	empty := !m.hasContent && m.usage == nil
+	if m.content.damaged || empty {
 		return errDamaged
 	}
 	return nil
@@ -128,39 +130,42 @@ func contentText(content []byte, kind jsonparser.ValueType) string {
 
 func (p *parser) user(r *record) error {
 	var parts []string
-	interrupted := false
-	image := false
+	var interrupted, image, results bool
+	origin := field(r.origin, "kind")
 	for i := range r.parsed.content.list {
 		switch b := &r.parsed.content.list[i]; string(b.kind) {
 		case "tool_result":
-			p.result(b, r.toolResult)
+			p.result(b, r)
+			results = true
 		case "image":
 			image = true
 		case "text":
-			if r.meta && !r.summary {
-				continue
-			}
-			switch body := decode(b.text); {
-			case r.summary || strings.HasPrefix(body, summaryOpening):
-				p.emit(p.event(Summary, body))
+			body := decode(b.text)
+			p.notice(body)
+			switch {
+			case r.summary, !r.meta && strings.HasPrefix(body, summaryOpening):
+				p.emit(p.event(Summary, summaryText(body)))
+			case r.meta:
 			case strings.HasPrefix(body, interruptNotice):
 				interrupted = true
+			case origin == "human":
+				parts = append(parts, Typed(body))
 			default:
-				body = typed(body)
-				if body != "" {
-					parts = append(parts, body)
-				}
+				parts = append(parts, typed(body))
 			}
 		}
 	}
 	if interrupted {
 		p.emit(p.event(Interrupt, ""))
 	}
-	if image && len(parts) == 0 && !r.meta {
-		parts = []string{"[an image]"}
+	request := strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "\n")
+	if image && request == "" && !r.meta {
+		request = "[an image]"
 	}
-	if byHuman(field(r.origin, "kind")) {
-		p.request(strings.Join(parts, "\n"), false)
+	if request != "" && byHuman(origin) {
+		p.request(r, request, false)
+	} else if !results && !interrupted {
+		p.aside(r)
 	}
 	return r.parsed.damage()
 }
@@ -177,7 +182,7 @@ func (p *parser) assistant(r *record) error {
 		case "text":
 			body := strings.TrimSpace(decode(b.text))
 			switch {
-			case r.apiError || synthetic && strings.HasPrefix(body, "API Error"):
+			case r.apiError, synthetic && strings.HasPrefix(body, "API Error"):
 				p.emit(p.event(APIError, body))
 			case !synthetic && body != "" && body != "(no content)":
 				e := p.event(Reply, body)

@@ -1,7 +1,7 @@
 package transcript
 
 import (
-	"bytes"
+	"bufio"
 	"errors"
 	"io"
 	"slices"
@@ -17,13 +17,15 @@ const maxLine = 32 << 20
 func Read(r io.Reader, c *Cursor, visit func(Event) bool) error {
 	p := parser{cursor: c, visit: visit}
 	defer p.releaseEarlyResults()
-	lines := lineReader{r: r, buf: make([]byte, 0, 8<<10)}
+	lines := bufio.NewReaderSize(r, 64<<10)
+	var long []byte
 	for !p.stopped {
-		line, size, err := lines.next()
+		line, size, err := nextLine(lines, &long)
+		last := errors.Is(err, io.EOF)
 		switch {
-		case err != nil && !errors.Is(err, io.EOF):
+		case err != nil && !last:
 			return err
-		case err != nil && (size > maxLine || !whole(line)):
+		case last && (size > maxLine || !whole(line)):
 			return nil
 		case size > maxLine:
 			c.Damaged++
@@ -31,55 +33,32 @@ func Read(r io.Reader, c *Cursor, visit func(Event) bool) error {
 			p.line(line)
 		}
 		c.Offset += size
-		if err != nil {
-			return nil
+		if last {
+			break
 		}
 	}
 	return nil
 }
 
-// lineReader reuses one buffer, which grows only for a line that needs it.
-type lineReader struct {
-	r     io.Reader
-	buf   []byte
-	start int
-}
-
-// next returns a line and its size in the file. The line is incomplete if size exceeds maxLine.
-func (l *lineReader) next() (line []byte, size int64, err error) {
-	searched := 0
-	for {
-		rest := l.buf[l.start:]
-		if i := bytes.IndexByte(rest[searched:], '\n'); i >= 0 {
-			n := searched + i + 1
-			l.start += n
-			return rest[:n], size + int64(n), nil
-		}
-		if err != nil {
-			l.start = len(l.buf)
-			return rest, size + int64(len(rest)), err
-		}
-		if len(rest) >= maxLine {
-			size = size + int64(len(rest))
-			rest = nil
-		}
-		searched = len(rest)
-		l.makeRoom(rest)
-		var n int
-		n, err = l.r.Read(l.buf[len(l.buf):cap(l.buf)])
-		l.buf = l.buf[:len(l.buf)+n]
+// nextLine returns a line and its size in the file. One that outgrows the reader's buffer is
+// gathered in long, which is reused. The line is incomplete if size exceeds maxLine.
+func nextLine(lines *bufio.Reader, long *[]byte) (line []byte, size int64, err error) {
+	line, err = lines.ReadSlice('\n')
+	size = int64(len(line))
+	if !errors.Is(err, bufio.ErrBufferFull) {
+		return line, size, err
 	}
-}
-
-// makeRoom moves rest to the front of the buffer. A small read touches little memory, and a
-// long one soon works in large blocks.
-func (l *lineReader) makeRoom(rest []byte) {
-	const block = 256 << 10
-	switch size := cap(l.buf); {
-	case len(rest) == size, len(l.buf) == size && size < block:
-		l.buf = append(slices.Grow([]byte(nil), min(2*size, maxLine+block)), rest...)
-	case len(rest) != len(l.buf):
-		l.buf = append(l.buf[:0], rest...)
+	*long = append((*long)[:0], line...)
+	for errors.Is(err, bufio.ErrBufferFull) {
+		line, err = lines.ReadSlice('\n')
+		size += int64(len(line))
+		if size > maxLine {
+			continue
+		}
+		if len(*long)+len(line) > cap(*long) {
+			*long = slices.Grow(*long, len(*long)) // doubling leaves less garbage than append's smaller steps
+		}
+		*long = append(*long, line...)
 	}
-	l.start = 0
+	return *long, size, err
 }

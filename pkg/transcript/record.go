@@ -2,6 +2,7 @@ package transcript
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"strings"
 	"time"
@@ -20,6 +21,9 @@ type record struct {
 	message, toolResult, attachment, data, origin        []byte
 	operation, content, url, parent                      []byte
 	meta, summary, sidechain, apiError                   bool
+	denial, decision                                     []byte
+	deniedByPerson                                       bool
+	orphan                                               bool // its parent is null
 	parsed                                               message
 }
 
@@ -45,6 +49,7 @@ func (r *record) enter(key, data []byte) (n int) {
 
 func (r *record) set(key, value []byte, kind jsonparser.ValueType) {
 	if kind == jsonparser.Null {
+		r.orphan = r.orphan || string(key) == "parentUuid"
 		return
 	}
 	switch string(key) {
@@ -84,6 +89,12 @@ func (r *record) set(key, value []byte, kind jsonparser.ValueType) {
 		}
 	case "prUrl":
 		r.url = value
+	case "toolDenialKind":
+		r.denial = value
+	case "permissionDecision":
+		r.decision = value
+	case "toolDenialByPerson", "toolDenialBeforeRun":
+		r.deniedByPerson = r.deniedByPerson || isTrue(value)
 	case "isMeta":
 		r.meta = isTrue(value)
 	case "isCompactSummary":
@@ -119,7 +130,6 @@ type parser struct {
 	visit    func(Event) bool
 	stopped  bool
 	dequeued bool    // the next request comes from the queue
-	parent   []byte  // of the current record
 	base     Event   // the fields that the current record's events share
 	current  record  // reused, to spare an allocation for each
 	early    []Event // results whose call has not been read yet
@@ -176,17 +186,17 @@ func (p *parser) record(r *record, raw []byte) error {
 		return p.user(r)
 	case "assistant":
 		p.begin(r, raw)
+		p.cursor.Linked = p.cursor.Linked || len(r.parent) > 0
 		return p.assistant(r)
 	case "attachment":
 		p.attachment(r, raw)
+		p.aside(r)
 	case "queue-operation":
 		p.begin(r, raw)
 		p.queue(string(r.operation), r.content)
 	case "system":
-		if string(r.subtype) == "compact_boundary" {
-			p.begin(r, raw)
-			p.emit(p.event(Compaction, ""))
-		}
+		p.system(r, raw)
+		p.aside(r)
 	case "pr-link":
 		p.begin(r, raw)
 		p.emit(p.event(PullRequest, decode(r.url)))
@@ -196,9 +206,21 @@ func (p *parser) record(r *record, raw []byte) error {
 	return nil
 }
 
+func (p *parser) system(r *record, raw []byte) {
+	switch string(r.subtype) {
+	case "compact_boundary":
+		p.begin(r, raw)
+		p.emit(p.event(Compaction, ""))
+	case "local_command":
+		if command := decode(r.content); strings.HasPrefix(command, "<command-name>") {
+			p.begin(r, raw)
+			p.request(r, typed(command), true)
+		}
+	}
+}
+
 func (p *parser) begin(r *record, raw []byte) {
 	b := &p.base
-	p.parent = r.parent
 	b.Offset = p.cursor.Offset
 	b.Subagent = r.sidechain
 	b.Record = string(r.uuid)
@@ -222,11 +244,13 @@ func (p *parser) attachment(r *record, raw []byte) {
 	switch field(r.attachment, "type") {
 	case "queued_command":
 		p.begin(r, raw)
-		prompt, kind, _, err := jsonparser.Get(r.attachment, "prompt")
+		prompt, kind, _, _ := jsonparser.Get(r.attachment, "prompt") // none has no text
+		body := contentText(prompt, kind)
+		p.notice(body)
 		mode := field(r.attachment, "commandMode")
 		origin := field(r.attachment, "origin", "kind")
-		if err == nil && (mode == "" || mode == "prompt") && byHuman(origin) && !r.meta {
-			p.request(typed(contentText(prompt, kind)), true)
+		if cmp.Or(mode, "prompt") == "prompt" && byHuman(origin) && !r.meta {
+			p.request(r, typed(body), true)
 		}
 	case "model":
 		p.begin(r, raw)
@@ -263,7 +287,7 @@ func (p *parser) progress(r *record) error {
 // field returns the string at a path of keys, or nothing.
 func field(object []byte, keys ...string) string {
 	value, kind, _, err := jsonparser.Get(object, keys...)
-	if err != nil || kind != jsonparser.String && kind != jsonparser.Number {
+	if err != nil || (kind != jsonparser.String && kind != jsonparser.Number) {
 		return ""
 	}
 	return decode(value)

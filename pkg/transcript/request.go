@@ -1,11 +1,8 @@
 package transcript
 
 import (
-	"bytes"
 	"slices"
 	"strings"
-
-	"github.com/buger/jsonparser"
 
 	"github.com/handoff-toolkit/handoff/pkg/text"
 )
@@ -19,7 +16,7 @@ const (
 		local-command-stdout local-command-stderr local-command-caveat bash-input bash-stdout bash-stderr
 		bash-notification task-notification agent-notification teammate-message user-prompt-submit-hook
 		session-start-hook post-tool-use-hook ide_opened_file ide_selection ide_diagnostics
-		system_instruction system-instruction background-task-output tick`
+		tools-used-before-summary system_instruction system-instruction background-task-output tick`
 
 	// builtIns steer the client and ask nothing of the model.
 	builtIns = `add-dir agents bashes branch btw bug chrome clear color compact config context copy cost
@@ -28,32 +25,77 @@ const (
 		model new output-style passes permissions plugin plugins privacy-settings quit rate-limit-options
 		recap release-notes reload-plugins remote-control remote-env rename reset resume rewind sandbox
 		settings skills stats status statusline stickers tasks teleport terminal-setup theme todos tui
-		upgrade usage vim voice`
+		upgrade usage vim voice auto-mode-setup autocompact cd focus goal heapdump list-agents plan reload-skills`
+	// withRequest are the built-ins whose argument is for the model.
+	withRequest = "goal plan compact"
 )
 
-// typed returns the part of a user message that a person typed.
-func typed(s string) string {
-	s = strings.TrimSpace(s)
+// Typed returns the part of a prompt that a person typed, for a prompt that is known to come from
+// one: what the client wraps around it is dropped, and so is a command that only steers the client.
+func Typed(prompt string) string {
+	s := strings.TrimSpace(prompt)
 	if text.HasAnyPrefix(s, "<command-name>", "<command-message>") {
-		return slashCommand(element(s, "command-name") + " " + element(s, "command-args"))
+		// The client puts the name first for a command that it runs itself.
+		builtIn := strings.HasPrefix(s, "<command-name>")
+		return slashCommand(element(s, "command-name")+" "+element(s, "command-args"), builtIn)
 	}
-	s = strings.TrimSpace(withoutClientTags(s))
-	if s == "Warmup" || s == "Tool loaded." || s == "Continue from where you left off." || text.HasAnyPrefix(s,
-		"Caveat: The messages below were generated", "Base directory for this skill:", "Stop hook feedback:",
-		"[Image: source:", "[Image: original ", "Unknown slash command:", "Unknown skill:", "Unknown command:",
-		"Operation stopped by hook", "Your task is to create a detailed summary of the conversation") {
+	if isTaskRecord(s) || fromTeammate(s) {
 		return ""
 	}
+	s = withoutClientTags(s)
+	s, _, _ = strings.Cut(s, "If you need specific details from before exiting plan mode")
+	s = strings.TrimSpace(s)
 	if strings.HasPrefix(s, "/") {
-		return slashCommand(s)
+		return slashCommand(s, false)
 	}
 	return s
 }
 
-func slashCommand(line string) string {
+// typed is Typed for a user message that the client may have written itself.
+func typed(message string) string {
+	if s := Typed(message); !ReadsAsClients(s) {
+		return s
+	}
+	return ""
+}
+
+// ReadsAsClients reports whether a text is one that the client writes in the user's name.
+// [Read] leaves such a message out, unless its record says that a person typed it.
+func ReadsAsClients(s string) bool {
+	if s == "Warmup" || s == "Tool loaded." || s == "Continue from where you left off." {
+		return true
+	}
+	if text.HasAnyPrefix(s, "Unknown slash command:", "Unknown skill:", "Unknown command:") {
+		// The client names the command, and at most suggests another.
+		_, rest, _ := strings.Cut(s, ": ")
+		_, rest, _ = strings.Cut(rest, " ")
+		return rest == "" || strings.HasPrefix(rest, "Did you mean")
+	}
+	return text.HasAnyPrefix(s, "Caveat: The messages below were generated", "Base directory for this skill:",
+		"Stop hook feedback:", "[Image: source:", "[Image: original ", "Operation stopped by hook",
+		"Args from unknown skill:", "Your task is to create a detailed summary of the conversation")
+}
+
+// isTaskRecord recognises the JSON that the client queues when it starts a task.
+func isTaskRecord(s string) bool {
+	return strings.HasPrefix(s, "{") && strings.HasSuffix(s, "}") && field([]byte(s), "task_id") != ""
+}
+
+// fromTeammate recognises a peer's message, which has the client's own sentences around it.
+func fromTeammate(s string) bool {
+	return strings.Contains(text.Head(s, 400), "<teammate-message ") && strings.Contains(s, "</teammate-message>")
+}
+
+// summaryText drops the reminders that the client puts into a compaction summary.
+func summaryText(s string) string { return strings.TrimSpace(withoutClientTags(s)) }
+
+func slashCommand(line string, builtIn bool) string {
 	line = strings.TrimPrefix(strings.TrimSpace(line), "/")
-	name, _, _ := strings.Cut(line, " ")
-	if name == "" || line == "plan" || text.InList(builtIns, name) {
+	name, argument, _ := strings.Cut(line, " ")
+	argument = strings.TrimSpace(argument)
+	asks := text.InList(withRequest, name) && argument != "" && !text.InList("clear open off stop", argument)
+	steers := builtIn || text.InList(builtIns, name)
+	if name == "" || (steers && !asks) {
 		return ""
 	}
 	return "/" + line
@@ -87,63 +129,5 @@ func withoutClientTags(s string) string {
 			unclosed = append(unclosed, s[:n])
 		}
 		b.WriteByte('<')
-	}
-}
-
-// request emits what the user typed, unless the queue has just done so.
-func (p *parser) request(body string, midTurn bool) {
-	if body == "" {
-		return
-	}
-	c := p.cursor
-	if !p.base.Subagent {
-		key := text.Hash(body)
-		if i := slices.Index(c.Delivered, key); i >= 0 && midTurn {
-			c.Delivered = slices.Delete(c.Delivered, i, i+1)
-			return
-		}
-		p.take(func(e *Event) bool { return e.Kind == Request && e.Tool.ID == key })
-		if !midTurn {
-			p.endTurn()
-		}
-	}
-	e := p.event(Request, body)
-	e.MidTurn = midTurn
-	if !midTurn && !e.Subagent {
-		parent := string(p.parent[:min(len(p.parent), 64)])
-		e.Replaces = parent != "" && parent == c.Parent
-		c.Parent = parent
-	}
-	p.emit(e)
-}
-
-// queue follows the prompts typed while the model works. Some clients record them nowhere else.
-// The client's own notices keep their place in it, with no text, so that removals line up.
-func (p *parser) queue(operation string, content []byte) {
-	kind := jsonparser.String
-	if bytes.HasPrefix(content, []byte(`[{"`)) {
-		kind = jsonparser.Array
-	}
-	body := typed(contentText(content, kind))
-	key := text.Hash(body)
-	queued := func(e *Event) bool { return e.Kind == Request && (content == nil || e.Tool.ID == key) }
-	switch operation {
-	case "enqueue":
-		e := p.event(Request, body)
-		e.MidTurn = true
-		e.Tool = &Tool{ID: key}
-		p.wait(e)
-	case "dequeue": // a user record follows
-		p.take(queued)
-		p.dequeued = true
-	case "popAll": // taken back into the editor
-		p.cursor.Waiting = slices.DeleteFunc(p.cursor.Waiting, func(e Event) bool { return e.Kind == Request })
-	case "remove":
-		if e, ok := p.take(queued); ok && e.Text != "" {
-			p.cursor.Delivered = append(p.cursor.Delivered[max(0, len(p.cursor.Delivered)-maxWaiting):], e.Tool.ID)
-			e = p.event(Request, e.Text)
-			e.MidTurn = true
-			p.emit(e)
-		}
 	}
 }

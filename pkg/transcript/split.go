@@ -20,7 +20,7 @@ type splitter interface {
 
 // split hands over the object or array at the start of data, and returns how many bytes it takes.
 func split(data []byte, into splitter) (int, error) {
-	if len(data) == 0 || data[0] != '{' && data[0] != '[' {
+	if len(data) == 0 || (data[0] != '{' && data[0] != '[') {
 		return 0, errDamaged
 	}
 	isObject := data[0] == '{'
@@ -43,7 +43,7 @@ func split(data []byte, into splitter) (int, error) {
 		} else if value, kind, i = piece(data, i); kind != jsonparser.Unknown {
 			into.set(key, value, kind)
 		}
-		if i == len(data) || data[i] != ',' && data[i] != closing {
+		if i == len(data) || (data[i] != ',' && data[i] != closing) {
 			break
 		}
 		if data[i] == closing {

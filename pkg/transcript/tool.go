@@ -5,8 +5,6 @@ import (
 	"strings"
 
 	"github.com/buger/jsonparser"
-
-	"github.com/handoff-toolkit/handoff/pkg/text"
 )
 
 const (
@@ -18,6 +16,7 @@ const (
 func (p *parser) call(b *block) {
 	tool := &Tool{ID: string(b.id), Name: decode(b.name)}
 	var task Todo
+	var plan string
 	_ = jsonparser.ObjectEach(b.input, func(key, value []byte, kind jsonparser.ValueType, _ int) error { // arguments are optional
 		if kind == jsonparser.Array && string(key) == "todos" {
 			tool.Todos = todos(value)
@@ -35,7 +34,8 @@ func (p *parser) call(b *block) {
 				tool.Subject = decode(value)
 			}
 		case "plan":
-			title, _, _ := strings.Cut(strings.TrimSpace(decode(value)), "\n")
+			plan = strings.TrimSpace(decode(value))
+			title, _, _ := strings.Cut(plan, "\n")
 			tool.Subject = strings.TrimLeft(title, "# ")
 		case "taskId":
 			task.ID = decode(value)
@@ -51,21 +51,23 @@ func (p *parser) call(b *block) {
 	}
 	shown := *tool
 	shown.Input = strings.ToValidUTF8(string(b.input[:min(len(b.input), maxInput)]), "")
-	call := p.event(Call, "")
+	call := p.event(Call, plan)
 	call.Tool = &shown
 	p.emit(call)
 
 	call.Tool = tool
+	call.Text = ""
 	answers := func(e *Event) bool { return e.Kind == Result && e.Tool.ID == tool.ID }
-	if result, ok := takeFrom(&p.early, answers); ok {
-		result.Offset = call.Offset
-		p.emit(join(call, result))
-	} else if result, ok := p.take(answers); ok {
-		result.Offset = call.Offset
-		p.emit(join(call, result))
-	} else {
-		p.wait(call)
+	result, answered := takeFrom(&p.early, answers)
+	if !answered {
+		result, answered = p.take(answers)
 	}
+	if !answered {
+		p.wait(call)
+		return
+	}
+	result.Offset = call.Offset
+	p.complete(call, result)
 }
 
 func todos(list []byte) []Todo {
@@ -76,15 +78,15 @@ func todos(list []byte) []Todo {
 	return items
 }
 
-func (p *parser) result(b *block, details []byte) {
+func (p *parser) result(b *block, r *record) {
 	result := p.event(Result, contentText(b.content, b.contentKind))
 	result.Tool = &Tool{ID: string(b.id), Outcome: Succeeded}
 	if b.isError {
-		result.Tool.Outcome, result.Text = failure(result.Text)
+		result.Text = failure(result.Tool, result.Text, r)
 	}
 	call, found := p.take(func(e *Event) bool { return e.Kind == Call && e.Tool.ID == result.Tool.ID })
 	if !found {
-		readDetails(result.Tool, details)
+		readDetails(result.Tool, r.toolResult)
 		p.early = append(p.early, result)
 		if len(p.early) > maxWaiting {
 			p.releaseEarlyResults()
@@ -92,29 +94,25 @@ func (p *parser) result(b *block, details []byte) {
 		return
 	}
 	// The details of a read or an edit repeat the whole file, and hold nothing that we need.
-	if call.Tool.Name != "Read" && !call.Tool.Edits() {
-		readDetails(result.Tool, details)
+	if call.Tool.Does() != ReadFile && !call.Tool.Edits() {
+		readDetails(result.Tool, r.toolResult)
 	}
-	p.emit(join(call, result))
+	p.complete(call, result)
 }
 
-// failure tells a call that was refused or cut off from one that ran and failed.
-func failure(message string) (Outcome, string) {
-	opening := text.Head(strings.TrimPrefix(strings.TrimPrefix(message, "<tool_use_error>"), "Error: "), 1000)
-	switch {
-	case text.HasAnyPrefix(opening, "The user doesn't want to", "User rejected", "Permission for this",
-		"Claude requested permissions to", "This command requires approval"),
-		strings.HasPrefix(opening, "Permission to use") && strings.Contains(message, "denied"):
-		_, reason, found := strings.Cut(message, "the user said:")
-		if !found {
-			_, reason, _ = strings.Cut(message, "reason for the rejection:")
+// complete emits a call's result.
+func (p *parser) complete(call, result Event) {
+	result = join(call, result)
+	p.launch(&result)
+	p.emit(result)
+	switch result.Tool.Name {
+	case "TaskOutput":
+		p.notice(result.Text)
+	case "TaskStop", "KillShell":
+		if result.Tool.Outcome == Succeeded {
+			p.finish("<status>stopped</status><task-id>" + wordAfter(strings.Replace(result.Text, "shell: ", "task: ", 1), "task: ") + "</task-id>")
 		}
-		reason, _, _ = strings.Cut(reason, "\n\nNote: The user's next message")
-		return Denied, strings.TrimSpace(withoutClientTags(reason))
-	case text.HasAnyPrefix(opening, interruptNotice, "[Tool result missing", "[Tool call interrupted", "Interrupted by user"):
-		return Unknown, ""
 	}
-	return Failed, message
 }
 
 func readDetails(tool *Tool, details []byte) {
@@ -129,6 +127,10 @@ func readDetails(tool *Tool, details []byte) {
 			tool.Todos = []Todo{{ID: field(value, "id")}}
 		case "gitOperation":
 			tool.Commit = field(value, "commit", "sha")
+		case "backgroundTaskId":
+			if kind == jsonparser.String {
+				tool.Task = decode(value)
+			}
 		case "agentId":
 			tool.Agent = decode(value)
 		case "file":
@@ -154,6 +156,14 @@ func join(call, result Event) Event {
 	tool.Answers = outcome.Answers
 	tool.Commit = outcome.Commit
 	tool.Agent = outcome.Agent
+	tool.RefusedBy = outcome.RefusedBy
+	tool.Task = outcome.Task
+	// The client wraps its own errors so. A command that ran gives only its output.
+	if tool.Does() == RunShell && tool.Outcome == Failed && strings.HasPrefix(result.Text, "<tool_use_error>") {
+		tool.Outcome = Denied
+		tool.RefusedBy = ByClient
+		result.Text = ""
+	}
 	if tool.Path == "" {
 		tool.Path = outcome.Path
 	}

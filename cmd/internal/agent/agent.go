@@ -42,6 +42,8 @@ type Env struct {
 	Unattended bool
 	// Desktop means that the session runs in an app with a context meter of its own.
 	Desktop bool
+	// SavesNothing means that the user has turned transcripts off, so we must store no text either.
+	SavesNothing bool
 }
 
 // ValidID reports whether a session id is safe to use in a file name.

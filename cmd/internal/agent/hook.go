@@ -42,6 +42,10 @@ type Hook struct {
 	PromptID string
 	Reply    string // the last message of the turn that stopped
 	Error    string
+	// Prompt is what the user typed, if it asks something of the model.
+	Prompt string
+	// PromptIsDisputed means that the agent's transcript will not show that a person typed it.
+	PromptIsDisputed bool
 
 	Model     string
 	ModelName string

@@ -7,6 +7,7 @@ import (
 
 // Transcript is a session's file on disk.
 type Transcript struct {
+	// Session is its id. For a subagent's file, it is a name that is unique within the session.
 	Session  string
 	Path     string
 	Modified time.Time

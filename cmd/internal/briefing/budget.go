@@ -3,7 +3,6 @@ package briefing
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/handoff-toolkit/handoff/pkg/text"
 )
@@ -17,14 +16,20 @@ const (
 	nextStep
 	driftFound
 	latestRequest
+	moreRules // of a pin so long that it would starve all of the above
 	files
 	decisions
 	dontDo
 	openThreads
 	otherNotes
-	outcome // the last check, to-dos and last reply
-	requests
+	frame   // the last check, commits and to-dos
+	earlier // what earlier sessions get before the last one has its share
+	lastWord
+	openings // the first words of each request
+	outcomes
+	sentences
 	details // the full text of what went in short
+	moreEarlier
 	earlierObserved
 	gitState
 	log
@@ -33,20 +38,38 @@ const (
 // hugeLine is dropped alone, where a shorter line that does not fit ends its section.
 const hugeLine = 1000
 
+// line is the unit that is kept or cut: a line of the briefing, or a part of one in a group.
 type line struct {
 	text string
 	rank rank
-	// short may stand in for text, until the rank details is reached.
-	short string
 	// order breaks ties within a rank, lowest first.
-	order int
-	// group joins the lines that share it into one, after this opening.
-	group string
-	// continues marks a line that means nothing without the one before it.
-	continues bool
+	order float64
+	// short may stand in for text, until fullRank and fullOrder are reached.
+	short     string
+	fullRank  rank
+	fullOrder float64
+
+	group *group
+	// place is a sentence's number in its message.
+	place int
+	// needs is a line without which this one means nothing.
+	needs *line
+	// heading is a line of the same group that comes in with this one.
+	heading *line
+	// mayRepeat drops it if its words are in a line that is kept already.
+	mayRepeat bool
+	words     wordSet
 
 	shown string
 	kept  bool
+}
+
+// group joins lines into one.
+type group struct {
+	before, after string
+	// sentences are joined as prose, and anything else with commas.
+	sentences bool
+	opened    bool
 }
 
 type section struct {
@@ -54,12 +77,13 @@ type section struct {
 	name    string // in the notice of what was cut
 	// prose is cut from the end; a list may lose any of its lines.
 	prose bool
+	// excerpts are expected to be cut, so the notice does not count them.
+	excerpts bool
 	// parent is a section whose heading this one needs above it.
 	parent *section
 	lines  []*line
 
 	opened, stopped bool
-	groups          map[string]bool
 }
 
 func (s *section) add(r rank, texts ...string) {
@@ -68,100 +92,130 @@ func (s *section) add(r rank, texts ...string) {
 	}
 }
 
+// shorten lets a line go in as short, and in full if there is room among the details.
+func (l *line) shorten(short string) {
+	if len(short) < len(l.text) {
+		l.short = short
+		l.fullRank = max(l.rank, details)
+	}
+}
+
 type page []*section
 
 // step puts a line in, or replaces its short form with the full one.
 type step struct {
 	section *section
-	index   int
+	line    *line
 	rank    rank
-	upgrade bool
+	order   float64
+	full    bool
 }
 
-// fit keeps as many lines as room bytes allow, by rank.
-func (p page) fit(room int) {
-	var steps []step
+// steps returns all that could go in, in the order in which it is tried.
+func (p page) steps() (steps []step) {
 	for _, s := range p {
-		s.opened = false
-		s.stopped = false
-		s.groups = map[string]bool{}
-		for i, l := range s.lines {
-			l.kept = false
-			steps = append(steps, step{s, i, l.rank, false})
+		for _, l := range s.lines {
+			steps = append(steps, step{s, l, l.rank, l.order, false})
 			if l.short != "" {
-				steps = append(steps, step{s, i, max(l.rank, details), true})
+				steps = append(steps, step{s, l, l.fullRank, l.fullOrder, true})
 			}
 		}
 	}
-	slices.SortStableFunc(steps, func(a, b step) int {
-		return cmp.Or(cmp.Compare(a.rank, b.rank), cmp.Compare(a.section.lines[a.index].order, b.section.lines[b.index].order))
-	})
+	slices.SortStableFunc(steps, func(a, b step) int { return cmp.Or(cmp.Compare(a.rank, b.rank), cmp.Compare(a.order, b.order)) })
+	return steps
+}
+
+// fit keeps as many lines as room bytes allow.
+func fit(steps []step, room int) {
 	for _, st := range steps {
-		if l := st.section.lines[st.index]; !st.upgrade {
-			room -= st.section.take(st.index, room)
-		} else if extra := len(l.text) - len(l.shown); l.kept && extra <= room {
-			l.shown = l.text
-			room = room - extra
+		st.section.reset()
+		st.line.kept = false
+		if st.line.group != nil {
+			st.line.group.opened = false
+		}
+	}
+	var said []wordSet
+	for _, st := range steps {
+		l := st.line
+		if st.full {
+			if extra := len(l.text) - len(l.shown); l.kept && extra <= room {
+				l.shown = l.text
+				room -= extra
+			}
+			continue
+		}
+		if l.kept {
+			continue
+		}
+		l.shown = cmp.Or(l.short, l.text)
+		cost := st.section.cost(l)
+		fits := cost <= room || l.rank == always
+		if !fits || !st.section.admits(l, said) {
+			// A paragraph with a hole in it would say something else.
+			st.section.stopped = st.section.stopped || (st.section.prose && len(l.shown) < hugeLine)
+			continue
+		}
+		st.section.keep(l)
+		room -= cost
+		if l.group != nil && l.group.sentences {
+			said = append(said, wordsOf(l.shown))
 		}
 	}
 }
 
-// take keeps a line if it fits, and returns what that cost.
-func (s *section) take(i, room int) int {
-	l := s.lines[i]
-	l.shown = cmp.Or(l.short, l.text)
-	cost := len(l.shown) + len(", ")
-	if !s.groups[l.group] {
-		cost += len(l.group)
+func (s *section) reset() {
+	for ; s != nil; s = s.parent {
+		s.opened = false
+		s.stopped = false
 	}
-	if l.group == "" {
-		cost--
+}
+
+func (s *section) cost(l *line) int {
+	cost := len(l.shown)
+	switch {
+	case l.group == nil:
+		cost += len("\n")
+	case !l.group.opened:
+		cost += len("\n") + len(l.group.before) + len(l.group.after)
+	case l.group.sentences:
+		cost += len(" … ")
+	default:
+		cost += len(", ")
 	}
-	for open := s; open != nil && !open.opened; open = open.parent {
-		cost += len(open.heading) + len("\n\n")
+	if l.heading != nil && !l.heading.kept {
+		cost += len(" … ") + len(l.heading.text)
 	}
-	if s.stopped || l.continues && !s.lines[i-1].kept || cost > room && l.rank != always {
-		s.stopped = s.stopped || s.prose && len(l.shown) < hugeLine
-		return 0
+	for ; s != nil && !s.opened; s = s.parent {
+		cost += len("\n\n") + len(s.heading)
 	}
-	for open := s; open != nil; open = open.parent {
-		open.opened = true
-	}
-	l.kept = true
-	s.groups[l.group] = true
 	return cost
 }
 
-func (p page) String() string {
-	var b strings.Builder
-	for _, s := range p {
-		if !s.opened {
-			continue
-		}
-		if s.heading != "" {
-			b.WriteString("\n\n" + s.heading)
-		} else if len(s.lines) > 0 {
-			b.WriteString("\n")
-		}
-		var fence text.Fence
-		group := ""
-		for _, l := range s.lines {
-			switch {
-			case !l.kept:
-				continue
-			case l.group != "" && l.group == group:
-				b.WriteString(", " + l.shown)
-			default:
-				b.WriteString("\n" + l.group + l.shown)
-				fence.Feed(l.group + l.shown)
-			}
-			group = l.group
-		}
-		if fence.Open != "" {
-			b.WriteString("\n" + fence.Open)
-		}
+func (s *section) admits(l *line, said []wordSet) bool {
+	if s.stopped || (l.needs != nil && !l.needs.kept) {
+		return false
 	}
-	return strings.TrimLeft(b.String(), "\n") + "\n"
+	if !l.mayRepeat {
+		return true
+	}
+	if l.words.size() == 0 {
+		l.words = wordsOf(l.shown)
+	}
+	return !slices.ContainsFunc(said, l.words.repeats)
+}
+
+func (s *section) keep(l *line) {
+	l.kept = true
+	if l.heading != nil && !l.heading.kept {
+		l.heading.kept = true
+		l.heading.shown = l.heading.text
+	}
+	if l.group != nil {
+		l.group.opened = true
+	}
+	for ; s != nil; s = s.parent {
+		s.opened = true
+	}
 }
 
 // cut names the sections that lost something.
@@ -173,11 +227,15 @@ func (p page) cut() (names []string) {
 			if !l.kept && l.text != "" {
 				dropped++
 			}
-			shortened = shortened || l.kept && l.shown != l.text
+			shortened = shortened || (l.kept && l.shown != l.text)
 		}
-		if dropped > 0 {
+		switch {
+		case dropped == 0 && !shortened, slices.Contains(names, s.name):
+		case s.excerpts:
+			names = append(names, s.name)
+		case dropped > 0:
 			names = append(names, s.name+" ("+text.Count(dropped, "line")+")")
-		} else if shortened {
+		default:
 			names = append(names, s.name+" (shortened)")
 		}
 	}

@@ -74,14 +74,20 @@ func (in *Input) notes() []*section {
 	return append([]*section{top}, sections...)
 }
 
+// trim keeps a next step of any length from starving the latest request.
 func trim(s *section, topic document.Topic, maxBytes int) {
+	size := 0
 	for i, l := range s.lines {
+		size += min(len(l.text), maxBytes/4)
+		if l.rank == nextStep && size > maxBytes/2 {
+			l.rank = otherNotes
+		}
 		switch {
 		case topic == document.NextStep && maxBytes > 0 && len(l.text) > maxBytes/4:
-			l.short = text.Clip(l.text, max(100, maxBytes/4))
+			l.shorten(text.Clip(l.text, max(100, maxBytes/4)))
 		case topic == document.Log:
 			s.prose = false
-			l.order = -i // the newest receipts matter most
+			l.order = -float64(i) // the newest receipts matter most
 		}
 	}
 }

@@ -1,8 +1,6 @@
 package briefing
 
 import (
-	"cmp"
-	"path"
 	"slices"
 	"strings"
 
@@ -11,125 +9,172 @@ import (
 	"github.com/handoff-toolkit/handoff/pkg/text"
 )
 
-// shellFiles is how many files that no edit tool changed rank with those that one did.
-// A formatter or a generator can touch thousands.
-const shellFiles = 40
+// Report is the Observed of one session: a Digest, or failing that the text that a document stores.
+type Report struct {
+	About  string // completes "Observed in …"
+	Digest *digest.Digest
+	Stored string
+}
 
-// observedSections ranks the lines of one report. An earlier session's all rank low.
-func observedSections(report Report, earlier bool, maxBytes int) []*section {
+// Empty reports whether there is nothing to tell.
+func (r Report) Empty() bool { return r.Digest == nil && r.Stored == "" }
+
+// Markdown writes the whole report.
+func (r Report) Markdown() string { return r.Digest.Markdown() + r.Stored }
+
+// LatestRequest returns what the user last typed, or nothing.
+func (r Report) LatestRequest() string {
+	d := r.Digest
+	if d == nil {
+		_, d = parseStored(r.Stored)
+	}
+	if len(d.Requests) == 0 {
+		return ""
+	}
+	return d.Requests[len(d.Requests)-1].Text
+}
+
+// observed ranks the lines of one report.
+func (in *Input) observed(report Report) []*section {
+	var facts []digest.Section
+	d := report.Digest
+	if d != nil {
+		facts = d.Frame()
+	} else {
+		facts, d = parseStored(report.Stored)
+	}
 	top := &section{heading: "## Observed in " + document.Neutralise(report.About)}
 	sections := []*section{top}
-	for line := range strings.SplitSeq(document.Neutralise(report.Markdown), "\n") {
-		if title, ok := strings.CutPrefix(line, "### "); ok {
-			name, _, _ := strings.Cut(strings.ToLower(title), ",")
-			name, _, _ = strings.Cut(name, " (")
-			sections = append(sections, &section{heading: line, name: name, parent: top})
-		} else if line != "" {
-			sections[len(sections)-1].add(outcome, line)
-		}
-	}
-	for _, s := range sections {
-		switch strings.TrimPrefix(s.heading, "### ") {
+	for _, part := range facts {
+		s := list("### "+document.Neutralise(part.Heading), strings.ToLower(part.Heading), frame, part.Facts)
+		s.parent = top
+		switch part.Heading {
 		case digest.SessionHeading:
-			rankAll(s, latestRequest)
-		case digest.RequestsHeading:
-			rankRequests(s)
-		case digest.DecisionsHeading:
-			rankAll(s, decisions)
+			rankSession(s)
 		case digest.FilesHeading:
-			rankFiles(s, maxBytes)
-		case digest.CommitsHeading, digest.TodosHeading:
-			rankLong(s)
+			s.lines = fileLines(d.Files, d.OmittedFiles)
+		case digest.TodosHeading:
+			keepFirst(s.lines, 8)
+		case digest.CheckHeading:
 		default:
-			for _, l := range s.lines {
-				if label, said, ok := strings.Cut(l.text, ": "); ok && len(said) > 300 {
-					l.short = label + ": " + text.Tail(said, 250)
-				}
-			}
+			keepLast(s.lines, 5)
 		}
-		for _, l := range s.lines {
-			if earlier {
-				l.order = int(l.rank)
-				l.rank = earlierObserved
-			}
-		}
+		sections = append(sections, s)
 	}
-	return sections
+	account := accountSection(d.Account(), in.UserFirst)
+	account.parent = top
+	return append(sections, account)
 }
 
-func rankAll(s *section, r rank) {
+func rankSession(s *section) {
+	var cutOff, background []*line
 	for _, l := range s.lines {
-		l.rank = r
-	}
-}
-
-// rankLong lets a long list give way to the requests, from its start.
-func rankLong(s *section) {
-	for i, l := range s.lines {
-		if i < len(s.lines)-6 {
-			l.rank = details
-			l.order = -i
+		l.rank = latestRequest
+		l.order = 1
+		if strings.HasPrefix(l.text, "- Cut off") {
+			cutOff = append(cutOff, l)
+		} else if strings.HasPrefix(l.text, "- Started in the background") {
+			background = append(background, l)
 		}
 	}
+	keepLast(cutOff, 4)
+	keepLast(background, 2)
 }
 
-// rankRequests keeps every request in short before any in full, and the newest before older ones.
-func rankRequests(s *section) {
-	for i, l := range s.lines {
-		l.rank = requests
-		l.order = -i
-		switch {
-		case strings.HasPrefix(l.text, digest.LatestLabel):
-			l.rank = latestRequest
-			l.order = -1
-		case strings.HasPrefix(l.text, digest.AnswersLabel) && i > 0:
-			l.continues = true
-			l.rank = details
-			l.order = 1
-			if s.lines[i-1].rank == latestRequest {
-				l.rank = latestRequest
+// keepFirst lets the rest of a long list give way to the account.
+func keepFirst(lines []*line, n int) {
+	for i, l := range lines[min(n, len(lines)):] {
+		l.rank = sentences
+		l.order = float64(i)/10 - 2.5
+	}
+}
+
+func keepLast(lines []*line, n int) {
+	lines = slices.Clone(lines)
+	slices.Reverse(lines)
+	keepFirst(lines, n)
+}
+
+// openingLength is how many characters of each request go in before any gets more.
+const openingLength = 84
+
+func accountSection(account []digest.Passage, userFirst bool) *section {
+	s := &section{heading: "### " + digest.AccountHeading, name: "what was said", excerpts: true}
+	var request *line
+	for _, passage := range account {
+		g := &group{before: passage.Before, after: passage.After, sentences: true}
+		byUser := passage.By == digest.User || passage.By == digest.Comment
+		byPlace := map[int]*line{}
+		for _, e := range withoutRefuted(passage, g) {
+			l := &line{text: document.Neutralise(e.Text), rank: rankOfRole(e.Role), order: -e.Worth, group: g, place: e.Place}
+			byPlace[e.Place] = l
+			if e.Under > 0 {
+				l.heading = byPlace[e.Under]
 			}
-		case i == 0 && len(l.text) > 320:
-			l.order = -len(s.lines)
-			l.short = text.Clip(l.text, 300)
-		case i == 0:
-			l.order = -len(s.lines)
-		case len(l.text) > 100:
-			l.short = text.Head(l.text, 84) + `…"`
+			switch {
+			case passage.By == digest.User && e.Place == 0:
+				request = l
+				shortenOpening(l, e.Role)
+			case e.Role == digest.Outcome:
+				l.needs = request
+			case e.Role == digest.Detail:
+				l.needs = request
+				l.mayRepeat = passage.By != digest.Choice
+			}
+			if userFirst && !byUser && l.rank == lastWord {
+				l.rank = outcomes
+			}
+			if userFirst && byUser {
+				l.rank = min(l.rank, openings)
+				l.fullRank = min(l.fullRank, openings)
+				l.order += when(e.Role == digest.Detail, 10)
+			}
+			s.lines = append(s.lines, l)
 		}
+	}
+	return s
+}
+
+func when(condition bool, amount float64) float64 {
+	if condition {
+		return amount
+	}
+	return 0
+}
+
+// withoutRefuted leaves out filler, and what a later message corrects. An answer that was taken back is still
+// mentioned, or its request would seem to have had none.
+func withoutRefuted(passage digest.Passage, g *group) []digest.Excerpt {
+	standing := slices.DeleteFunc(slices.Clone(passage.Excerpts), func(e digest.Excerpt) bool { return e.Role >= digest.Filler })
+	if len(standing) > 0 || passage.By != digest.Answer || passage.Excerpts[0].Role != digest.Refuted {
+		return standing
+	}
+	g.before = "  - "
+	return []digest.Excerpt{{Text: "The model gave an answer that it later took back.", Role: digest.Outcome, Worth: float64(passage.Turn)}}
+}
+
+func shortenOpening(l *line, role digest.Role) {
+	if role == digest.Latest {
+		return
+	}
+	if characters := []rune(l.text); len(characters) > openingLength+10 {
+		l.short = text.Opening(l.text, len(string(characters[:openingLength])))
+		l.fullRank = sentences
+		l.fullOrder = -7 // as the rest of a user's short message
 	}
 }
 
-// rankFiles writes the files of one state on one line; when that is still too long, each directory once.
-func rankFiles(s *section, maxBytes int) {
-	total := 0
-	byShell := 0
-	for i, l := range s.lines {
-		l.rank = files
-		l.order = -i
-		cut := strings.LastIndex(l.text, "` (")
-		if cut < len("- `") || !strings.HasPrefix(l.text, "- `") {
-			continue
-		}
-		state := strings.TrimSuffix(l.text[cut+len("` ("):], ")")
-		l.text = l.text[len("- ") : cut+1]
-		l.group = "- " + state + ": "
-		if strings.HasSuffix(state, digest.ByShellLabel) {
-			byShell = byShell + 1
-			l.order = 1
-			if byShell > shellFiles {
-				l.rank = details
-				continue
-			}
-		}
-		total += len(l.text) + len(", ")
+func rankOfRole(role digest.Role) rank {
+	switch role {
+	case digest.Latest:
+		return latestRequest
+	case digest.LastWord:
+		return lastWord
+	case digest.Opening:
+		return openings
+	case digest.Outcome:
+		return outcomes
+	default:
+		return sentences
 	}
-	for _, l := range s.lines {
-		dir, name := path.Split(strings.Trim(l.text, "`"))
-		if maxBytes > 0 && total > maxBytes*3/5 && dir != "" && strings.Count(l.text, "`") == 2 && l.group != "" {
-			l.text = name
-			l.group = strings.TrimSuffix(l.group, ": ") + ", in " + text.Code(dir) + ": "
-		}
-	}
-	slices.SortStableFunc(s.lines, func(a, b *line) int { return cmp.Compare(b.group, a.group) })
 }

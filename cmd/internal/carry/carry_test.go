@@ -79,8 +79,8 @@ func TestNotesCarryTheirParents(t *testing.T) {
 }
 
 func TestRulesOf(t *testing.T) {
-	doc := &document.Document{Time: earlier, Rules: "- Listed\n\n### Heading\n\nA paragraph\nof prose.\n\n\n\n### Git\nNever push."}
-	if got := carry.Texts(carry.RulesOf(doc)); !slices.Equal(got, []string{"Listed", "A paragraph of prose.", "### Git Never push."}) {
+	doc := &document.Document{Time: earlier, Rules: "- Listed\n\n### Heading\n\nA paragraph\nof prose.\n\n\n\n### Git\nNever push.\n\nOne line."}
+	if got := carry.Texts(carry.RulesOf(doc)); !slices.Equal(got, []string{"Listed", "A paragraph of prose.", "### Git Never push.", "One line."}) {
 		t.Errorf("got %q", got)
 	}
 }

@@ -20,12 +20,17 @@ func Stop(p *project.Project) error {
 	if p.Hook.Event == agent.StopFailure {
 		stop.Why = "API error (" + cmp.Or(p.Hook.Error, "unknown") + ")"
 	}
+	if p.Env.SavesNothing {
+		stop.Reply = ""
+	}
 	firstWithoutLoader := false
 	_, err := record.Update(p, p.Session, func(r *record.Recorder) error {
 		firstWithoutLoader = r.State.Attached.IsZero() && r.State.Dump.Length == 0
 		record.Prompted(r.State, p.Now)
 		meter.StopRan(&r.State.Reminders)
-		return r.CatchUp(func(w *dump.Writer) { w.Stop(stop) })
+		err := r.CatchUp(func(w *dump.Writer) { w.Stop(stop) })
+		record.Stopped(p, r.State)
+		return err
 	})
 	if firstWithoutLoader { // nothing else prunes
 		record.Prune(p, nil)
@@ -54,6 +59,7 @@ func Prompt(p *project.Project) (context string, err error) {
 	_, err = record.Update(p, p.Session, func(r *record.Recorder) error {
 		reminders := &r.State.Reminders
 		record.Prompted(r.State, p.Now)
+		record.Submitted(p, r.State)
 		if meter.StopIsMissing(reminders, r.ReadUsage(), config) {
 			p.Report.Tellf("the Stop hook is not running, so turns are not being recorded. Run %s --doctor for the fix", p.Command("handoff-install"))
 		}

@@ -23,7 +23,7 @@ import (
 const (
 	// freshFor is how long after they were written Notes are resumed without asking.
 	freshFor = 10 * time.Minute
-	// briefBytes is the budget after a clear or compaction with no fresh Notes: the user wanted room.
+	// briefBytes is the budget after a compaction with no fresh Notes, when the agent's own summary is there.
 	briefBytes = 4000
 	// pickUp is the source of a briefing that the user asked for.
 	pickUp = "pickup"
@@ -67,6 +67,10 @@ func brief(v *View, c thread.Choice, source string) *Briefing {
 		d.addSnapshot(c)
 		d.in.Others = others(v, c)
 	}
+	d.in.UserFirst = source == agent.Compact
+	if status, err := v.p.Git.Status(); err == nil {
+		d.in.Unfinished = status.Unfinished
+	}
 	d.addFaults(c)
 	d.advise(c, source)
 	d.in.Recover = d.in.Recover && !v.p.Settings.DisableRecover
@@ -105,15 +109,20 @@ func (d *draft) addRules() {
 }
 
 // addReport reports whether there was anything to add. name is what handoff-load show takes, if anything.
-func (d *draft) addReport(about, markdown, name string) bool {
-	if markdown == "" {
+func (d *draft) addReport(about string, report briefing.Report, name string) bool {
+	if report.Empty() {
 		return false
 	}
-	d.in.Reports = append(d.in.Reports, briefing.Report{About: about, Markdown: markdown})
+	report.About = about
+	d.in.Reports = append(d.in.Reports, report)
 	if name != "" {
 		d.in.Whole = append(d.in.Whole, "show "+name)
 	}
 	return true
+}
+
+func stored(h *store.Handoff) briefing.Report {
+	return briefing.Report{Stored: redact.Text(h.Observed)}
 }
 
 // addLater returns the working tree as that session left it.
@@ -123,7 +132,7 @@ func (d *draft) addLater(later *thread.PastSession) *journal.Changes {
 	}
 	if later.ID == d.me.ID {
 		report, left := record.Recall(d.p, d.me, "compaction ("+cmp.Or(d.me.Trigger, "trigger unknown")+")")
-		if d.addReport("this session, before it was compacted", report.Markdown(), d.me.ID) {
+		if d.addReport("this session, before it was compacted", briefing.Report{Digest: report}, d.me.ID) {
 			d.loaded = append(d.loaded, "the record of this session")
 		}
 		return left
@@ -174,9 +183,11 @@ func (d *draft) addWriter(h *store.Handoff, source string) {
 	switch {
 	case recorded && !own && d.handoffs.NotesBy(h.Session) == h:
 		report, _ := recall(d.p, thread.FromState(writer))
-		d.addReport(about, cmp.Or(report, h.Observed), writer.ID)
+		if !d.addReport(about, report, writer.ID) {
+			d.addReport(about, stored(h), "")
+		}
 	case !own || source != agent.Compact:
-		d.addReport(about, h.Observed, "")
+		d.addReport(about, stored(h), "")
 	}
 }
 
@@ -242,7 +253,7 @@ func (d *draft) advise(c thread.Choice, source string) {
 	if source == agent.Compact && (d.me.Trigger == agent.AutoTrigger || d.me.Worked) {
 		in.Advice = briefing.KeepWorking
 	}
-	if freshContext(source) && in.MaxBytes > 0 {
+	if source == agent.Compact && in.MaxBytes > 0 {
 		in.MaxBytes = min(in.MaxBytes, briefBytes)
 	}
 }

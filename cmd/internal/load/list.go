@@ -11,13 +11,13 @@ import (
 	"strings"
 	"time"
 
+	"github.com/handoff-toolkit/handoff/cmd/internal/briefing"
 	"github.com/handoff-toolkit/handoff/cmd/internal/portable"
 	"github.com/handoff-toolkit/handoff/cmd/internal/project"
 	"github.com/handoff-toolkit/handoff/cmd/internal/store"
 	"github.com/handoff-toolkit/handoff/cmd/internal/store/dump"
 	"github.com/handoff-toolkit/handoff/cmd/internal/store/journal"
 	"github.com/handoff-toolkit/handoff/cmd/internal/thread"
-	"github.com/handoff-toolkit/handoff/pkg/digest"
 	"github.com/handoff-toolkit/handoff/pkg/document"
 	"github.com/handoff-toolkit/handoff/pkg/redact"
 	"github.com/handoff-toolkit/handoff/pkg/text"
@@ -125,7 +125,7 @@ func external(p *project.Project) (listed []Listed) {
 
 func summary(h *store.Handoff) string {
 	if !h.Curated() {
-		return latestRequest(h.Observed)
+		return latestRequest(stored(h))
 	}
 	notes := document.ParseNotes(redact.Text(h.Notes))
 	first := ""
@@ -136,10 +136,11 @@ func summary(h *store.Handoff) string {
 	return document.Neutralise(text.Clip(text.Line(line), 100))
 }
 
-func latestRequest(report string) string {
-	_, request, _ := strings.Cut(report, "\n"+digest.LatestLabel)
-	request, _, _ = strings.Cut(request, "\n")
-	return document.Neutralise(text.Clip(request, 100))
+func latestRequest(report briefing.Report) string {
+	if request := report.LatestRequest(); request != "" {
+		return document.Neutralise(text.Clip(`"`+request+`"`, 100))
+	}
+	return ""
 }
 
 // nameOf returns what handoff-load show takes for a handoff, or nothing if it is out of reach.

@@ -35,7 +35,7 @@ func (v *View) Lost(id string) (*Lost, error) {
 		return nil, fmt.Errorf("this project has no record of session %s; handoff-load list shows those it has", id)
 	}
 	report, _ := recall(v.p, thread.FromState(state))
-	return newLost(id, report, dump.End(v.p.Store, id, 2*lostBytes)), nil
+	return newLost(id, report.Markdown(), dump.End(v.p.Store, id, 2*lostBytes)), nil
 }
 
 func lostSession(v *View) string {

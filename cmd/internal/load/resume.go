@@ -12,7 +12,6 @@ import (
 	"github.com/handoff-toolkit/handoff/cmd/internal/store/journal"
 	"github.com/handoff-toolkit/handoff/cmd/internal/thread"
 	"github.com/handoff-toolkit/handoff/pkg/document"
-	"github.com/handoff-toolkit/handoff/pkg/redact"
 	"github.com/handoff-toolkit/handoff/pkg/text"
 )
 
@@ -67,7 +66,7 @@ func Read(p *project.Project, path, raw string, modified time.Time) (*Briefing, 
 	v := NewView(p, &store.Handoffs{}, nil)
 	d := newDraft(v)
 	d.addNotes(h)
-	d.addReport("the session that wrote it", redact.Text(h.Observed), "")
+	d.addReport("the session that wrote it", stored(h), "")
 	d.in.WholeFile = text.Path(path)
 	b := d.render()
 	b.Path = path

@@ -59,7 +59,7 @@ func (v *View) Show(name string) (listed *Listed, whole string, err error) {
 	switch h := listed.handoff; {
 	case h == nil:
 		report, _ := recall(v.p, listed.past)
-		return listed, document.ObservedHeading + "\n\n" + document.Neutralise(report), nil
+		return listed, document.ObservedHeading + "\n\n" + document.Neutralise(report.Markdown()), nil
 	case h.External || h.Name == "":
 		return listed, document.Neutralise(redact.Text(h.Notes)) + "\n", nil
 	default:

@@ -16,6 +16,7 @@ import (
 	"github.com/handoff-toolkit/handoff/cmd/internal/store/journal"
 	"github.com/handoff-toolkit/handoff/cmd/internal/thread"
 	"github.com/handoff-toolkit/handoff/pkg/document"
+	"github.com/handoff-toolkit/handoff/pkg/redact"
 )
 
 // View is a project's handoffs and sessions at one moment, for one session.
@@ -104,12 +105,13 @@ func describe(p *project.Project, h *store.Handoff) string {
 }
 
 // recall reports on a session, and returns the working tree as it left it, which may be nil.
-func recall(p *project.Project, s *thread.PastSession) (report string, left *journal.Changes) {
+func recall(p *project.Project, s *thread.PastSession) (report briefing.Report, left *journal.Changes) {
 	if s.State == nil {
-		return s.Snapshot.Observed, &journal.Changes{Head: s.Snapshot.Meta.Head, Branch: s.Snapshot.Meta.Branch}
+		report.Stored = redact.Text(s.Snapshot.Observed)
+		return report, &journal.Changes{Head: s.Snapshot.Meta.Head, Branch: s.Snapshot.Meta.Branch}
 	}
-	d, left := record.Recall(p, s.State, "")
-	return d.Markdown(), left
+	report.Digest, left = record.Recall(p, s.State, "")
+	return report, left
 }
 
 func driftOf(p *project.Project, h *store.Handoff, notes *document.Notes) []drift.Finding {

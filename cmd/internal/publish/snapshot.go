@@ -59,6 +59,9 @@ func describeRepo(b *strings.Builder, p *project.Project, inflightDirs string) {
 		fmt.Fprintf(b, "**HEAD:** `%s` — %s\n\n", commits[0].Hash, subject(commits[0]))
 	}
 	fmt.Fprintf(b, "**Branch:** %s (%s)\n\n", text.Code(cmp.Or(status.Branch, "HEAD")), branchLine(status))
+	if status.Unfinished != "" {
+		b.WriteString("**In the middle of** " + text.Line(status.Unfinished) + "\n\n")
+	}
 	b.WriteString("### Recent commits\n\n" + block(commitLines(commits), "_none_") + "\n")
 	var changes []string
 	for _, c := range status.Changes {

@@ -1,8 +1,6 @@
 package record
 
 import (
-	"strings"
-
 	"github.com/handoff-toolkit/handoff/cmd/internal/store/dump"
 	"github.com/handoff-toolkit/handoff/pkg/digest"
 	"github.com/handoff-toolkit/handoff/pkg/transcript"
@@ -61,11 +59,16 @@ func (r *Recorder) readChunk(writer *dump.Writer) (more bool, err error) {
 }
 
 func (r *Recorder) take(e transcript.Event, writer *dump.Writer) {
-	r.note(e)
+	state := r.State
 	if e.Subagent {
+		r.note(e)
 		return
 	}
-	state := r.State
+	for _, missed := range settlePrompts(state, e) {
+		r.note(missed)
+		writer.Event(missed)
+	}
+	r.note(e)
 	switch e.Kind {
 	case transcript.Request, transcript.Reply, transcript.Call:
 		state.Reading.Record = e.Record
@@ -95,7 +98,7 @@ func (r *Recorder) ofOtherSession(e transcript.Event) bool {
 
 // note adds an event to the digest.
 func (r *Recorder) note(event transcript.Event) {
-	if event.Kind == transcript.Call && event.Tool.Command != "" && !strings.Contains(event.Tool.Command, "handoff-") {
+	if event.Kind == transcript.Call && !r.State.RanShell && digest.DoesWork(event.Tool.Command) {
 		r.State.RanShell = true
 	}
 	reduced := digest.Reduce(event)

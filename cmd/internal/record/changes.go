@@ -53,38 +53,66 @@ func (d period) holds(t time.Time) bool {
 	return !d.from.IsZero() && !t.Before(d.from) && !t.After(d.to)
 }
 
-// comparison sets the working tree against the state in which a session found it.
+// comparison sets one repository against the state in which a session found it.
 type comparison struct {
-	p        *project.Project
+	p        *project.Project // at that repository
 	baseline *journal.Baseline
 	period   period
 	digest   *digest.Digest
+	ranShell bool
+	// prefix leads from the project's root to the repository's.
+	prefix string
 }
 
 // changesOf compares the working tree with the session's baseline; with none, it goes by file times.
 // It returns nil if git gave no answer.
 func changesOf(p *project.Project, state *journal.State, facts *journal.Facts) *journal.Changes {
+	c := comparison{p: p, baseline: facts.Baseline, digest: Resolve(p, &facts.Digest, state, nil), ranShell: mayHaveRunShell(state)}
+	c.period = period{cmp.Or(state.Started, c.digest.Start).Truncate(time.Second), p.Now.Add(time.Hour)}
+	if c.baseline != nil && c.baseline.Worktree != p.Worktree() {
+		c.baseline = nil
+	}
+	if c.baseline == nil && state.Started.IsZero() {
+		c.period.to = cmp.Or(c.digest.End, p.Now).Add(time.Minute)
+	}
+	others := otherRepositories(p, c.digest, c.ranShell)
+	changes := &journal.Changes{}
 	status, err := p.Git.Status()
-	if err != nil {
+	if err == nil {
+		changes.Head = status.Head
+		changes.Branch = status.Branch
+		c.compare(status, &changes.Git)
+	} else if p.Store.InGit() || len(others) == 0 {
 		return nil
 	}
-	c := comparison{p: p, baseline: facts.Baseline, digest: Resolve(p, &facts.Digest, state, nil)}
-	c.period = period{cmp.Or(state.Started, c.digest.Start).Truncate(time.Second), p.Now.Add(time.Hour)}
-	if c.baseline == nil || c.baseline.Worktree != p.Worktree() {
+	for _, other := range others {
+		if status, err := other.Git.Status(); err == nil {
+			c.p = other
+			c.baseline = nil
+			c.prefix = filepath.ToSlash(p.ShortPath(other.Store.Root)) + "/"
+			// The outer repository sees the inner one as a single entry.
+			changes.Git.Uncommitted = slices.DeleteFunc(changes.Git.Uncommitted, func(path string) bool { return strings.TrimSuffix(path, "/")+"/" == c.prefix })
+			c.compare(status, &changes.Git)
+		}
+	}
+	return changes
+}
+
+// mayHaveRunShell is true with no transcript to say otherwise.
+func mayHaveRunShell(state *journal.State) bool { return state.RanShell || lacksTranscript(state) }
+
+func (c comparison) compare(status *repo.Status, git *digest.Git) {
+	if c.baseline == nil {
 		c.baseline = &journal.Baseline{}
 		if len(c.digest.Commits) == 0 {
 			c.baseline.Head = status.Head
 		}
-		if state.Started.IsZero() {
-			c.period.to = cmp.Or(c.digest.End, p.Now).Add(time.Minute)
-		}
 	}
-	changes := &journal.Changes{Head: status.Head, Branch: status.Branch}
-	changes.Git.Uncommitted = c.uncommitted(status)
+	git.Unfinished = cmp.Or(git.Unfinished, status.Unfinished)
+	git.Uncommitted = append(git.Uncommitted, c.uncommitted(status)...)
 	if c.baseline.Head != status.Head {
-		c.addCommits(&changes.Git)
+		c.addCommits(git)
 	}
-	return changes
 }
 
 func (c comparison) uncommitted(status *repo.Status) (paths []string) {
@@ -93,8 +121,8 @@ func (c comparison) uncommitted(status *repo.Status) (paths []string) {
 		edited[f.Path] = true
 	}
 	for _, change := range status.Changes[:min(10*maxDirty, len(status.Changes))] {
-		if edited[change.Path] || (len(paths) < maxDirty && c.changed(change.Path)) {
-			paths = append(paths, redact.Text(change.Path))
+		if edited[c.prefix+change.Path] || (len(paths) < maxDirty && c.changed(change.Path)) {
+			paths = append(paths, redact.Text(c.prefix+change.Path))
 		}
 	}
 	return paths
@@ -103,20 +131,30 @@ func (c comparison) uncommitted(status *repo.Status) (paths []string) {
 func (c comparison) changed(path string) bool {
 	now, modified := stamp(c.p, path)
 	if c.baseline.Dirty == nil {
+		if modified.IsZero() { // deleting a file changes its directory
+			_, modified = stamp(c.p, filepath.Dir(path))
+		}
 		return c.period.holds(modified)
 	}
 	return c.baseline.Dirty[path] != now
 }
 
+// addCommits adds the session's own. A pull or a checkout brings others, whatever their dates.
 func (c comparison) addCommits(git *digest.Git) {
 	commits, _, _ := c.p.Git.Since(c.baseline.Head) // if this fails, the transcript's own commits remain
+	madeHere, known := c.p.Store.MadeHere(c.period.from)
 	for _, commit := range slices.Backward(commits) {
-		// A pull or a checkout brings commits that the session did not make.
-		seen := slices.ContainsFunc(c.digest.Commits, func(own digest.Commit) bool { return own.Subject == commit.Subject })
-		if seen || c.period.holds(commit.Time) {
-			subject := text.Clip(redact.Text(commit.Subject), 200)
-			git.Commits = append(git.Commits, digest.Commit{Hash: commit.Hash, Subject: subject})
-			git.Committed = append(git.Committed, commit.Files...)
+		own := digest.Commit{Hash: commit.Hash, Subject: text.Clip(redact.Text(commit.Subject), 200)}
+		inTranscript := slices.ContainsFunc(c.digest.Commits, own.Same)
+		// A script or an alias commits without our seeing it.
+		local := !known || slices.Contains(madeHere, commit.Subject)
+		unseen := c.ranShell && local && c.period.holds(commit.Time)
+		if !inTranscript && !unseen {
+			continue
+		}
+		git.Commits = append(git.Commits, own)
+		for _, file := range commit.Files {
+			git.Committed = append(git.Committed, c.prefix+file)
 		}
 	}
 	slices.Sort(git.Committed)
@@ -126,11 +164,7 @@ func (c comparison) addCommits(git *digest.Git) {
 
 // Resolve returns a copy of a digest that is ready to read. changes may be nil.
 func Resolve(p *project.Project, d *digest.Digest, state *journal.State, changes *journal.Changes) *digest.Digest {
-	resolved := *d
-	resolved.Files = slices.Clone(d.Files)
-	resolved.Decisions = slices.Clone(d.Decisions)
-	resolved.CutOff = slices.Clone(d.CutOff)
-	resolved.Commits = slices.Clone(d.Commits)
+	resolved := d.Clone()
 	root := cmp.Or(state.Worktree, p.Store.Main)
 	roots := []string{root}
 	// The agent records paths as the user spelled them, perhaps through a symlink.
@@ -142,5 +176,5 @@ func Resolve(p *project.Project, d *digest.Digest, state *journal.State, changes
 		git = &changes.Git
 	}
 	resolved.Resolve(roots, git)
-	return &resolved
+	return resolved
 }

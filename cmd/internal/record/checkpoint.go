@@ -81,7 +81,7 @@ func (r *Recorder) Checkpoint(ended string) (*journal.Facts, error) {
 	r.journal.SetChanges(changes)
 
 	// With no shell command, the changes that git sees are someone else's.
-	if state.RanShell && changes.Any() {
+	if mayHaveRunShell(state) && changes.Any() {
 		state.Real = true
 	}
 	return facts, nil

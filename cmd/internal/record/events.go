@@ -98,7 +98,7 @@ func noteWork(state *journal.State, e transcript.Event, replaying bool) {
 	case e.Kind == transcript.Request:
 		state.Requests++
 		state.Real = state.Real || state.Requests >= realAfter
-	case changesOrDecides(e.Tool):
+	case changesOrDecides(e.Tool), e.Kind == transcript.Call && e.Text != "": // the latter proposes a plan
 		state.Real = true
 	default:
 		return
@@ -112,8 +112,11 @@ func noteWork(state *journal.State, e transcript.Event, replaying bool) {
 }
 
 func changesOrDecides(tool *transcript.Tool) bool {
-	if tool == nil || tool.Outcome == transcript.Unknown {
+	if tool == nil || tool.RefusedBy != "" {
 		return false
+	}
+	if tool.Outcome == transcript.Unknown {
+		return tool.Does() == transcript.ProposePlan
 	}
 	decides := tool.Outcome == transcript.Denied || tool.Answers != nil || tool.Does() == transcript.ProposePlan
 	commits := tool.Subject != ""

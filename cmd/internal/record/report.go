@@ -2,7 +2,9 @@ package record
 
 import (
 	"cmp"
+	"slices"
 
+	"github.com/handoff-toolkit/handoff/cmd/internal/agent"
 	"github.com/handoff-toolkit/handoff/cmd/internal/project"
 	"github.com/handoff-toolkit/handoff/cmd/internal/store/dump"
 	"github.com/handoff-toolkit/handoff/cmd/internal/store/journal"
@@ -20,17 +22,29 @@ func Report(p *project.Project, state *journal.State, facts *journal.Facts, trig
 	if listed+state.Reading.Damaged() == 0 && d.Reply == "" && d.Check == nil {
 		return nil
 	}
+	if d.Proposed != "" && state.Ended == agent.Clear {
+		d.Ending = "it proposed " + d.Proposed + ", and the context was cleared: that is how work on an accepted plan begins"
+		d.Proposed = ""
+	}
 	d.Session = state.ID
 	d.Remarks = remarks(state, trigger, state.Reading.Damaged()+facts.Damaged)
 	return d
 }
 
-// addUnfinished adds what is known of the last turn, and has not reached the transcript.
+// addUnfinished adds what is known of the last turns, and has not reached the transcript.
 func addUnfinished(d *digest.Digest, state *journal.State) {
 	early := state.Dump.Progress.Early
+	var queued []string
 	for _, e := range state.Reading.Cursor.Unfinished() {
 		if len(early) == 0 || e.Kind == transcript.Request { // after a Stop, results are merely late
 			d.Add(e)
+			queued = append(queued, e.Text)
+		}
+	}
+	var late []transcript.Event
+	for _, prompt := range state.Prompts {
+		if !slices.Contains(queued, prompt.Text) {
+			late = append(late, prompt.Event())
 		}
 	}
 	for _, stop := range early {
@@ -38,7 +52,11 @@ func addUnfinished(d *digest.Digest, state *journal.State) {
 		if stop.Why == dump.Finished {
 			kind = transcript.Reply
 		}
-		d.Add(transcript.Event{Kind: kind, Text: stop.Reply, Time: stop.Time})
+		late = append(late, transcript.Event{Kind: kind, Text: stop.Reply, Time: stop.Time})
+	}
+	slices.SortStableFunc(late, func(a, b transcript.Event) int { return a.Time.Compare(b.Time) })
+	for _, e := range late {
+		d.Add(e)
 	}
 }
 
@@ -53,6 +71,9 @@ func remarks(state *journal.State, trigger string, damaged int) (lines []string)
 	}
 	if state.Rebuilt != "" && state.Ended != Killed {
 		lines = append(lines, "Its saved state was missing or damaged, so this report was rebuilt from "+state.Rebuilt)
+	}
+	if lacksTranscript(state) && state.Rebuilt == "" {
+		lines = append(lines, "It left no transcript, so little is known beyond what git shows")
 	}
 	if state.Worked && state.WroteNotes() {
 		lines = append(lines, "It went on working after it wrote Notes")

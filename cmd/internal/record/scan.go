@@ -4,7 +4,6 @@ import (
 	"io"
 	"math"
 	"os"
-	"path/filepath"
 	"runtime/debug"
 
 	"github.com/handoff-toolkit/handoff/cmd/internal/agent"
@@ -73,7 +72,7 @@ func (o *OwnRecords) Excludes(e transcript.Event, id string, a agent.Agent, file
 // their edits. ids are those that the transcript has shown. It moves the cursors in reading.
 func ReadSubagents(a agent.Agent, parent string, ids []string, reading *journal.Reading, visit func(transcript.Event)) {
 	for _, file := range a.Transcripts(agent.Query{Parent: parent, Subagents: ids}) {
-		name := filepath.Base(file.Path)
+		name := file.Session
 		cursor := reading.Subagents[name]
 		size := sys.Size(file.Path)
 		if size < cursor.Offset {
@@ -108,7 +107,12 @@ func readSubagent(a agent.Agent, path string, cursor *transcript.Cursor, visit f
 
 // sanitise makes the unfinished halves in a cursor fit to store.
 func sanitise(c *transcript.Cursor) {
-	for i, e := range c.Waiting {
+	sanitiseEvents(c.Waiting)
+	sanitiseEvents(c.Running)
+}
+
+func sanitiseEvents(events []transcript.Event) {
+	for i, e := range events {
 		if e.Tool == nil {
 			continue
 		}
@@ -116,7 +120,7 @@ func sanitise(c *transcript.Cursor) {
 		e.Text = text.Clip(e.Text, 2<<10)
 		e.Tool.Command = text.Clip(e.Tool.Command, 2<<10)
 		e.Tool.Input = ""
-		c.Waiting[i] = e
+		events[i] = e
 	}
 }
 

@@ -16,6 +16,8 @@ type Checkout struct {
 	Main string
 	// CommonDir is git's own directory, shared by all worktrees. It is empty outside git.
 	CommonDir string
+	// GitDir holds what is this worktree's own, such as HEAD.
+	GitDir string
 }
 
 // InGit reports whether the project is a git checkout.
@@ -28,7 +30,12 @@ func (c Checkout) Linked() bool { return c.Main != c.Root }
 func (c Checkout) HasRoot(root string) bool { return root == c.Root || root == c.Main }
 
 // MainCheckout returns the project that a linked worktree belongs to.
-func (c Checkout) MainCheckout() Checkout { return Checkout{c.Main, c.Main, c.CommonDir} }
+func (c Checkout) MainCheckout() Checkout {
+	if !c.Linked() {
+		return c
+	}
+	return Checkout{Root: c.Main, Main: c.Main, CommonDir: c.CommonDir, GitDir: c.CommonDir}
+}
 
 // Find returns the checkout that holds dir, or else dir itself.
 // It reads git's files rather than run it, since every hook needs this.
@@ -39,7 +46,7 @@ func Find(dir string) Checkout {
 	dir = Resolve(dir)
 	for root := dir; ; root = filepath.Dir(root) {
 		if gitDir := gitDirOf(root); gitDir != "" {
-			c := Checkout{Root: root, Main: root, CommonDir: gitDir}
+			c := Checkout{Root: root, Main: root, CommonDir: gitDir, GitDir: gitDir}
 			if common := pointer(gitDir, "commondir", ""); common != "" {
 				c.CommonDir = common
 				if filepath.Base(common) == ".git" && isWorktreeOf(root, gitDir, common) {

@@ -62,6 +62,10 @@ type Status struct {
 	Upstream      string
 	Ahead, Behind int
 	Changes       []Change
+	// Unfinished describes a rebase, merge or the like that git is in the middle of.
+	Unfinished string
+
+	conflicts []string
 }
 
 // Change is one line of git status.
@@ -88,7 +92,9 @@ func (c Checkout) Status(ctx context.Context) (*Status, error) {
 		case "1":
 			s.Changes = append(s.Changes, change(rest, 8))
 		case "u":
-			s.Changes = append(s.Changes, change(rest, 10))
+			conflict := change(rest, 10)
+			s.Changes = append(s.Changes, conflict)
+			s.conflicts = append(s.conflicts, conflict.Path)
 		case "2":
 			renamed := change(rest, 9)
 			i++
@@ -96,6 +102,7 @@ func (c Checkout) Status(ctx context.Context) (*Status, error) {
 			s.Changes = append(s.Changes, renamed)
 		}
 	}
+	s.setUnfinished(c.unfinished())
 	return s, nil
 }
 

@@ -202,6 +202,7 @@ func TestAfterClear(t *testing.T) {
 		{"or with no Notes", "P at=2 bare", me + "a at=3 pid=1 started=1", "", "later=a"},
 		{"a slight one passes on what it was given", "", me + "b at=2 pid=1 slight follows=a, a at=1", "", "later=a slight=b"},
 		{"unless that was discarded", "", me + "b at=2 pid=1 empty follows=a, a at=1", "discarded=a", ""},
+		{"or is gone", "", me + "b at=2 pid=1 slight follows=a", "", "slight=b"},
 		{"a slight one with Notes", "B at=2 by=b", me + "b at=2 pid=1 slight", "", "B"},
 		{"no earlier session in this terminal", "A at=1 by=z", me + "a at=2 pid=2", "", "A later=a"},
 	}, from(agent.Clear))

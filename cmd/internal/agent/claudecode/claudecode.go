@@ -9,6 +9,7 @@ import (
 	"strconv"
 
 	"github.com/handoff-toolkit/handoff/cmd/internal/agent"
+	"github.com/handoff-toolkit/handoff/pkg/text"
 	"github.com/handoff-toolkit/handoff/pkg/transcript"
 )
 
@@ -32,6 +33,7 @@ func (a *Agent) Env() agent.Env {
 		Session:        a.getenv("CLAUDE_CODE_SESSION_ID"),
 		PID:            max(0, pid),
 		Unattended:     a.unattended(),
+		SavesNothing:   text.InList("1 true", a.getenv("CLAUDE_CODE_SKIP_PROMPT_HISTORY")),
 		Desktop:        a.getenv("CLAUDE_CODE_ENTRYPOINT") == "claude-desktop",
 	}
 }

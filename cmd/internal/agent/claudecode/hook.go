@@ -7,6 +7,7 @@ import (
 
 	"github.com/handoff-toolkit/handoff/cmd/internal/agent"
 	"github.com/handoff-toolkit/handoff/pkg/text"
+	"github.com/handoff-toolkit/handoff/pkg/transcript"
 )
 
 // ParseHook implements [agent.Agent]. The client's names for events and sources are ours.
@@ -20,6 +21,8 @@ func (*Agent) ParseHook(payload []byte) (agent.Hook, error) {
 		}
 		return err
 	})
+	h.Prompt = transcript.Typed(h.Prompt)
+	h.PromptIsDisputed = transcript.ReadsAsClients(h.Prompt)
 	return h, err
 }
 
@@ -41,6 +44,8 @@ func stringField(h *agent.Hook, key string) *string {
 		return &h.Reason
 	case "trigger":
 		return &h.Trigger
+	case "prompt":
+		return &h.Prompt
 	case "prompt_id":
 		return &h.PromptID
 	case "last_assistant_message":

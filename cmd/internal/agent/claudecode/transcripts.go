@@ -81,13 +81,15 @@ func ofSubagents(parent string, ids []string) (found []agent.Transcript) {
 	dir := filepath.Join(strings.TrimSuffix(parent, ".jsonl"), "subagents")
 	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && entry.Type().IsRegular() && strings.HasSuffix(path, ".jsonl") {
-			found = append(found, agent.Transcript{Path: path})
+			name, _ := filepath.Rel(dir, path) // it lies inside
+			found = append(found, agent.Transcript{Session: filepath.ToSlash(name), Path: path})
 		}
 		return nil // most sessions have no such directory
 	})
 	// Older clients kept them beside the session's own file, where only the ids tell whose they are.
 	for _, id := range ids {
-		old := agent.Transcript{Path: filepath.Join(filepath.Dir(parent), "agent-"+id+".jsonl")}
+		name := "agent-" + id + ".jsonl"
+		old := agent.Transcript{Session: name, Path: filepath.Join(filepath.Dir(parent), name)}
 		if agent.ValidID(id) && sys.Exists(old.Path) && !slices.Contains(found, old) {
 			found = append(found, old)
 		}

@@ -46,9 +46,12 @@ type State struct {
 	Label      string    `json:"label,omitempty"`  // a label that it took up
 	Export     string    `json:"export,omitempty"` // a hash of the HANDOFF.md that it read or wrote
 
-	Requests int  `json:"requests,omitempty"`
-	Real     bool `json:"real,omitempty"` // it changed or decided something, or made three requests
-	RanShell bool `json:"ran_shell,omitempty"`
+	// Prompts are those that the prompt hook saw, and the transcript has not shown yet.
+	Prompts  []Prompt `json:"prompts,omitempty"`
+	Turns    int      `json:"turns,omitempty"` // that the Stop hook saw
+	Requests int      `json:"requests,omitempty"`
+	Real     bool     `json:"real,omitempty"` // it changed or decided something, or made three requests
+	RanShell bool     `json:"ran_shell,omitempty"`
 	// NotesTime is when it last wrote Notes, and Worked whether it has done more since.
 	NotesTime time.Time `json:"notes_time,omitzero"`
 	Worked    bool      `json:"worked,omitempty"`
@@ -75,6 +78,19 @@ func (s *State) Continue(meta document.Meta, now time.Time) {
 	s.Parent = meta.ID
 	s.Thread = meta.Thread
 	s.ParentTime = now
+}
+
+// Prompt is something that the user typed.
+type Prompt struct {
+	Text string    `json:"text"`
+	Time time.Time `json:"time"`
+	// Disputed means that in the transcript it will read as the agent's own text.
+	Disputed bool `json:"disputed,omitempty"`
+}
+
+// Event returns the prompt as a transcript would have it.
+func (p Prompt) Event() transcript.Event {
+	return transcript.Event{Kind: transcript.Request, Text: p.Text, Time: p.Time}
 }
 
 // Reading is how far the session's transcripts have been read.

@@ -1,0 +1,233 @@
+package digest
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/handoff-toolkit/handoff/pkg/text"
+	"github.com/handoff-toolkit/handoff/pkg/transcript"
+)
+
+// The ways in which a session can stand at its end.
+const (
+	unanswered  = "the latest request has no reply"
+	midTurn     = "it stopped in the middle of a turn"
+	finished    = "the last turn finished"
+	interrupted = "the user interrupted the last turn"
+)
+
+const (
+	// substantial is how many characters a reply needs to say more than "Done."
+	substantial = 200
+	replyBytes  = 900
+	// longRequestBytes is for the first request and the latest.
+	longRequestBytes = 1200
+)
+
+// Add takes the session's next event.
+func (d *Digest) Add(event transcript.Event) {
+	if d.Messages == 0 && d.Reply != "" {
+		d.Said = withLegacyReplies(d)
+		d.Messages = len(d.Said)
+	}
+	if !event.Subagent && event.Kind != transcript.Usage {
+		d.place(event)
+	}
+	for _, e := range Reduce(event) {
+		switch e.Kind {
+		case transcript.Request:
+			d.request(e)
+		case transcript.Reply:
+			d.reply(e)
+		case transcript.Call:
+			d.call(e)
+		case transcript.Result:
+			addResult(d, e)
+		case transcript.Interrupt:
+			d.interrupt()
+		case transcript.APIError:
+			d.Ending = "the last turn stopped on an error: " + e.Text
+			sayLine(d, Client, "The turn stopped on an error.")
+		case transcript.Compaction:
+			d.Compactions++
+		case transcript.Summary:
+			addSummary(d, e.Text)
+		case transcript.PullRequest:
+			d.PullRequests = remember(d.PullRequests, e.Text)
+		case transcript.Plan:
+			d.Plan = e.Text
+		default:
+		}
+	}
+}
+
+func (d *Digest) place(e transcript.Event) {
+	if d.Dir == "" {
+		d.Dir = slashed(e.Dir)
+	}
+	if e.Session != "" {
+		d.Session = e.Session
+	}
+	if e.Branch != "" && e.Branch != "HEAD" {
+		d.Branches = remember(d.Branches, e.Branch)
+	}
+	if d.Start.IsZero() {
+		d.Start = e.Time
+	}
+	if e.Time.After(d.End) { // timestamps can step back
+		d.End = e.Time
+	}
+}
+
+func (d *Digest) request(e transcript.Event) {
+	declinePlan(d)
+	undone := rewind(d, e)
+	if n := len(d.Requests); n > 1 {
+		d.Requests[n-1].Text = text.Clip(d.Requests[n-1].Text, requestBytes)
+	}
+	if len(d.Requests) == maxRequests {
+		d.Requests = slices.Delete(d.Requests, 1, 2)
+		d.Omitted++
+	}
+	r := Request{Text: text.Clip(text.Line(e.Text), longRequestBytes), Follows: e.Follows}
+	if !e.MidTurn {
+		if isShortAnswer(r.Text) && !undone && d.Ending != unanswered {
+			r.Answers = lastSentences(cmp.Or(d.LastWords, d.Reply), requestBytes)
+			markAnswered(d)
+		}
+		d.CutOff = nil
+		// The client's own refusals are slips, which matter only while the turn lasts.
+		d.Refusals = slices.DeleteFunc(d.Refusals, func(r string) bool { return strings.HasSuffix(r, transcript.ByClient+" refused it") })
+		d.Tasks = slices.DeleteFunc(d.Tasks, func(t Task) bool { return t.Failed })
+	}
+	if last := len(d.Said) - 1; last >= 0 && d.Said[last].By == User && d.Said[last].Turn == d.turn() {
+		sayLine(d, Client, "No answer before the next request.")
+	}
+	d.Requests = append(d.Requests, r)
+	d.Ending = unanswered
+	say(d, User, e.Text)
+}
+
+func isShortAnswer(request string) bool {
+	length := utf8.RuneCountInString(request)
+	first, _, _ := strings.Cut(strings.ToLower(request), " ")
+	first = strings.TrimRight(first, ",.!):")
+	picksOption := len(first) == 1 && first != "i"
+	agrees := picksOption || text.InList("yes yeah yep no nope ok okay sure option both", first)
+	if agrees {
+		return length <= 100
+	}
+	return length <= 24 && !strings.HasPrefix(request, "/")
+}
+
+// lastSentences returns as many whole sentences from the end of s as fit n bytes.
+func lastSentences(s string, n int) string {
+	for _, sentence := range text.Sentences(s) {
+		rest := strings.TrimSpace(strings.TrimPrefix(s, sentence))
+		if rest == "" || (len(s) <= n && !strings.HasPrefix(s, "…")) {
+			break
+		}
+		s = rest
+	}
+	return text.Tail(s, n)
+}
+
+func (d *Digest) reply(e transcript.Event) {
+	end := text.Tail(text.Line(e.Text), replyBytes)
+	needed := substantial
+	if e.MidTurn {
+		needed *= 2
+	}
+	declinePlan(d)
+	// The agent's word at a Stop may come before the same reply in the transcript.
+	repeated := d.Ending == finished && end == cmp.Or(d.LastWords, d.Reply)
+	switch {
+	case repeated:
+		return
+	case utf8.RuneCountInString(e.Text) >= needed, utf8.RuneCountInString(d.Reply) < substantial:
+		d.Reply = end
+		d.LastWords = ""
+	default:
+		d.LastWords = end
+	}
+	if e.MidTurn {
+		d.Ending = midTurn
+		say(d, Model, e.Text)
+		return
+	}
+	d.Ending = finished
+	d.Pending = ""
+	reopen(d)
+	say(d, Answer, e.Text)
+}
+
+func (d *Digest) call(e transcript.Event) {
+	declinePlan(d)
+	if d.Ending == finished {
+		reopen(d)
+	}
+	d.Ending = midTurn
+	if e.Text != "" {
+		say(d, Planner, e.Text)
+	}
+}
+
+func (d *Digest) interrupt() {
+	if d.Proposed != "" {
+		return // the client writes this after any answer to a plan but "yes"
+	}
+	d.Ending = interrupted
+	sayLine(d, Client, "The user interrupted it.")
+}
+
+// rewind marks the turns that a request undoes, and reports whether there were any.
+func rewind(d *Digest, e transcript.Event) bool {
+	first := forkPoint(d.Requests, e.Follows)
+	last := len(d.Requests) - 1
+	if first < 0 && e.Replaces && d.Ending == unanswered {
+		first = last
+	}
+	if first < 0 {
+		return false
+	}
+	withdrawn := first == last && (d.Ending == unanswered || !replied(d))
+	for i := first; i <= last; i++ {
+		r := &d.Requests[i]
+		r.Withdrawn = r.Withdrawn || withdrawn
+		r.Rewound = !r.Withdrawn
+		r.Answers = ""
+		r.Follows = ""
+	}
+	turn := d.turnOf(first)
+	d.Said = slices.DeleteFunc(d.Said, func(m Message) bool { return m.Turn >= turn })
+	if withdrawn {
+		return false
+	}
+	for i, f := range d.Files {
+		if f.Turn >= turn {
+			d.Files[i].State = rewound
+		}
+	}
+	d.Reply = ""
+	d.LastWords = ""
+	mayHaveChanged(d, e.Time, true) // a rewind can restore files
+	return true
+}
+
+// forkPoint returns the index of the request that went on from the same point, or -1.
+func forkPoint(requests []Request, follows string) int {
+	for id := range strings.FieldsSeq(follows) {
+		if i := slices.IndexFunc(requests, func(r Request) bool { return text.InList(r.Follows, id) }); i >= 0 {
+			return i
+		}
+	}
+	return -1
+}
+
+// replied reports whether the model said or changed anything in the latest turn.
+func replied(d *Digest) bool {
+	spoke := slices.ContainsFunc(d.Said, func(m Message) bool { return m.Turn == d.turn() && m.By.isModel() })
+	return spoke || slices.ContainsFunc(d.Files, func(f File) bool { return f.Turn == d.turn() })
+}

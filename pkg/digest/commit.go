@@ -1,0 +1,97 @@
+package digest
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/handoff-toolkit/handoff/pkg/text"
+	"github.com/handoff-toolkit/handoff/pkg/transcript"
+)
+
+const noSubject = "(message not recorded)"
+
+// gitCommit is a git commit in a script.
+type gitCommit struct {
+	subject, dir string
+	amends       bool
+}
+
+// git reads the arguments of one git command.
+func (s *script) git(args []string, stdin string) {
+	here := *s
+	for len(args) > 1 && strings.HasPrefix(args[0], "-") {
+		switch args[0] {
+		case "-C":
+			here.enter(args[1])
+			args = args[1:]
+		case "-c":
+			args = args[1:]
+		}
+		args = args[1:]
+	}
+	const leaveFiles = "status log diff show blame branch rev-parse ls-files remote add push fetch tag config grep describe"
+	switch {
+	case len(args) == 0 || text.InList(leaveFiles, args[0]):
+	case args[0] == "init" || args[0] == "clone":
+		// A repository that is made elsewhere, and used at once, is a test's.
+		s.scratch = s.scratch || text.ContainsAny(s.source, "cd ", " -C ")
+	case args[0] != "commit":
+		s.changes()
+	case !here.scratch && !slices.Contains(args, "--dry-run"):
+		s.commits = append(s.commits, gitCommit{subjectOf(args, stdin), here.dir, slices.Contains(args, "--amend")})
+	}
+}
+
+func subjectOf(args []string, stdin string) string {
+	message := stdin
+	for i, arg := range args {
+		shortFlags := strings.HasPrefix(arg, "-") && !strings.HasPrefix(arg, "--")
+		takesNext := arg == "--message" || (shortFlags && strings.HasSuffix(arg, "m") && len(arg) <= 5)
+		if takesNext && i+1 < len(args) {
+			message = args[i+1]
+			break
+		}
+		if text.HasAnyPrefix(arg, "--message=", "-m") {
+			message = strings.TrimPrefix(strings.TrimPrefix(arg, "--message="), "-m")
+			break
+		}
+	}
+	subject, _, _ := strings.Cut(strings.TrimSpace(message), "\n")
+	if subject == "" || strings.Contains(subject, unknownPart) {
+		return noSubject
+	}
+	return subject
+}
+
+// commitFacts reads git's "[branch hash] subject" lines. A quiet or piped commit prints none,
+// and then the message comes from the command.
+func (s *script) commitFacts(tool *transcript.Tool, output string) (facts []transcript.Tool) {
+	if len(s.commits) == 0 {
+		return nil
+	}
+	add := func(c gitCommit, hash string) {
+		kept := transcript.Tool{Action: madeCommit, Commit: short(hash, 64), Subject: short(c.subject, labelBytes), Path: short(c.dir, pathBytes)}
+		if c.amends {
+			kept.Action = amendedCommit
+		}
+		facts = append(facts, kept)
+	}
+	for line := range strings.Lines(output) {
+		where, subject, _ := strings.Cut(line, "] ")
+		hash := where[strings.LastIndexByte(where, ' ')+1:]
+		isHash := len(hash) >= 7 && text.IsHex(hash)
+		if isHash && strings.HasPrefix(where, "[") && strings.TrimSpace(subject) != "" {
+			c := s.commits[min(len(facts), len(s.commits)-1)]
+			c.subject = subject
+			add(c, hash)
+		}
+	}
+	if facts != nil || tool.Outcome != transcript.Succeeded || text.ContainsAny(output, "nothing to commit", "no changes added") {
+		return facts
+	}
+	for _, c := range s.commits[:len(s.commits)-1] {
+		add(c, "")
+	}
+	add(s.commits[len(s.commits)-1], tool.Commit)
+	return facts
+}

@@ -1,0 +1,204 @@
+package digest
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/handoff-toolkit/handoff/pkg/text"
+	"github.com/handoff-toolkit/handoff/pkg/transcript"
+)
+
+// addResult takes a reduced result.
+func addResult(d *Digest, e transcript.Event) {
+	tool := e.Tool
+	// A command in the background may end after the turn that started it.
+	lateNotice := tool.Task != "" && tool.Outcome != transcript.Started
+	if !e.Subagent && !lateNotice {
+		d.Ending = midTurn
+	}
+	switch action := tool.Does(); {
+	case action == ranCheck || action == ranMaskedCheck:
+		addCheck(d, e)
+	case action == ranInBackground:
+		addTask(d, tool)
+	case action == madeCommit || action == amendedCommit:
+		addCommit(d, tool)
+	case action == mayChange:
+		mayHaveChanged(d, e.Time, true)
+		if tool.Path != "" {
+			d.Dirs = remember(d.Dirs, tool.Path)
+		}
+	case tool.Outcome == transcript.Denied || tool.Outcome == transcript.Unknown:
+		addStopped(d, e)
+	case tool.Edits():
+		addEdit(d, e)
+	case action == transcript.ProposePlan:
+		decide(d, "approved "+describe(tool), "")
+		d.Plan = cmp.Or(tool.Path, d.Plan)
+	case tool.Answers != nil:
+		for _, a := range tool.Answers {
+			decision := a.Question + " → " + a.Answer
+			d.Decisions = remember(d.Decisions, decision)
+			sayLine(d, Choice, decision)
+		}
+	default:
+		addTodos(d, tool)
+	}
+}
+
+func addStopped(d *Digest, e transcript.Event) {
+	tool := e.Tool
+	switch {
+	case tool.RefusedBy != "":
+		refusal := describe(tool) + " did not run: " + tool.RefusedBy + " refused it"
+		d.Refusals = newest(remember(d.Refusals, refusal), 5)
+	case tool.Does() == transcript.ProposePlan && e.Text == "":
+		// A plan that is accepted with a cleared context is stored just as one that is denied.
+		// Only what follows tells them apart.
+		d.Proposed = describe(tool)
+	case tool.Outcome == transcript.Denied && tool.Does() == transcript.AskUser:
+		decide(d, "left the model's question unanswered", e.Text)
+	case tool.Outcome == transcript.Denied:
+		decide(d, "denied "+describe(tool), e.Text)
+	default:
+		d.CutOff = remember(d.CutOff, describe(tool))
+		if tool.Does() == transcript.RunShell || tool.Edits() {
+			mayHaveChanged(d, e.Time, true)
+		}
+	}
+}
+
+// declinePlan notes that the conversation went on without the proposed plan's being accepted.
+func declinePlan(d *Digest) {
+	if d.Proposed != "" {
+		decide(d, "denied "+d.Proposed, "")
+		d.Proposed = ""
+	}
+}
+
+func decide(d *Digest, decision, reason string) {
+	sayLine(d, Verdict, decision)
+	if reason != "" {
+		say(d, Comment, reason)
+		decision += ", saying: " + text.Clip(text.Line(reason), requestBytes)
+	}
+	d.Decisions = remember(d.Decisions, decision)
+}
+
+func describe(tool *transcript.Tool) string {
+	switch {
+	case tool.Does() == transcript.ProposePlan:
+		return strings.TrimSuffix(`the plan "`+tool.Subject+`"`, ` ""`)
+	case tool.Command != "":
+		return tool.Name + " " + text.Code(tool.Command)
+	case tool.Path != "":
+		return tool.Name + " " + text.Code(text.Path(tool.Path))
+	}
+	return strings.TrimSpace(tool.Name + " " + tool.Subject)
+}
+
+func addEdit(d *Digest, e transcript.Event) {
+	file := File{Path: e.Tool.Path, State: edited, Turn: d.turn()}
+	if strings.Contains(file.Path, "/.claude/plans/") {
+		d.Plan = file.Path
+		return
+	}
+	mayHaveChanged(d, e.Time, false)
+	if i := slices.IndexFunc(d.Files, func(f File) bool { return f.Path == file.Path }); i >= 0 {
+		if d.Files[i].State != rewound {
+			file.Turn = d.Files[i].Turn
+		}
+		d.Files = slices.Delete(d.Files, i, i+1)
+	}
+	if len(d.Files) == maxFiles {
+		d.Files = slices.Delete(d.Files, 0, 1)
+		d.OmittedFiles++
+	}
+	d.Files = append(d.Files, file)
+}
+
+// mayHaveChanged notes that the last check may no longer describe the files.
+func mayHaveChanged(d *Digest, at time.Time, byCommand bool) {
+	c := d.Check
+	// A subagent's file is read after the main one, whenever its work was done.
+	if c == nil || (!at.IsZero() && at.Before(c.Time)) {
+		return
+	}
+	c.OnlyCommands = byCommand && (c.OnlyCommands || !c.EditsFollow)
+	c.EditsFollow = true
+}
+
+func addCheck(d *Digest, e transcript.Event) {
+	tool := e.Tool
+	check := &Check{
+		Command: tool.Command,
+		Failed:  tool.Outcome == transcript.Failed,
+		Unknown: tool.Outcome == transcript.Started || tool.Outcome == transcript.Unknown,
+		Masked:  tool.Action == ranMaskedCheck,
+		Output:  e.Text,
+		Task:    tool.Task,
+		Time:    e.Time,
+	}
+	switch before := d.Check; {
+	case tool.Task == "" || tool.Outcome == transcript.Started:
+	case before != nil && before.Task == tool.Task:
+		check.EditsFollow = before.EditsFollow
+		check.OnlyCommands = before.OnlyCommands
+	case before != nil && !check.Failed:
+		return // one that was started later says more
+	default:
+		check.EditsFollow = true
+		check.OnlyCommands = true
+	}
+	d.Check = check
+}
+
+func addTask(d *Digest, tool *transcript.Tool) {
+	d.Tasks = slices.DeleteFunc(d.Tasks, func(t Task) bool { return t.ID == tool.Task })
+	failed := tool.Outcome == transcript.Failed
+	if failed || tool.Outcome == transcript.Started {
+		d.Tasks = append(newest(d.Tasks, 4), Task{ID: tool.Task, Command: tool.Command, OutputFile: tool.OutputFile, Failed: failed})
+	}
+}
+
+func addCommit(d *Digest, tool *transcript.Tool) {
+	commit := Commit{Hash: tool.Commit, Subject: tool.Subject, Dir: tool.Path}
+	if last := len(d.Commits) - 1; tool.Action == amendedCommit && last >= 0 {
+		if commit.Subject == noSubject {
+			commit.Subject = d.Commits[last].Subject
+		}
+		d.Commits = d.Commits[:last]
+	}
+	d.Commits = remember(d.Commits, commit)
+	if commit.Dir != "" && !within(d.Dir, commit.Dir) && !within(commit.Dir, d.Dir) {
+		return // another repository's
+	}
+	for i, f := range d.Files {
+		if f.State == edited {
+			d.Files[i].State = beforeCommit
+		}
+	}
+}
+
+func addTodos(d *Digest, tool *transcript.Tool) {
+	if tool.Does() == transcript.SetTodos {
+		d.Todos = nil
+	}
+	for _, change := range tool.Todos {
+		i := slices.IndexFunc(d.Todos, func(t transcript.Todo) bool { return change.ID != "" && t.ID == change.ID })
+		switch closed := text.InList("completed deleted cancelled", change.Status); {
+		case closed && i >= 0:
+			d.Todos = slices.Delete(d.Todos, i, i+1)
+		case closed:
+		case i >= 0:
+			d.Todos[i].Text = cmp.Or(change.Text, d.Todos[i].Text)
+			d.Todos[i].Status = cmp.Or(change.Status, d.Todos[i].Status)
+		case change.Text != "" && (len(d.Todos) < maxListed || change.Status == inProgress):
+			d.Todos = append(d.Todos[:min(len(d.Todos), maxListed-1)], change)
+		}
+	}
+}
+
+const inProgress = "in_progress"
