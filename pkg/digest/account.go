@@ -151,11 +151,12 @@ func passageOf(d *Digest, said []Message, i int, isLastWord bool) Passage {
 	lead := leadOf(said, i)
 	size := 0
 	under := 0
+	isNewest := i == len(said)-1 && m.By != Planner
 	for j, s := range m.Sentences {
 		e := Excerpt{Text: s.Text, Place: s.Place, Role: Detail, Worth: worth(d, m, s)}
 		size += len(s.Text)
 		asked := m.Answered && j == len(m.Sentences)-1
-		newest := i == len(said)-1 && m.By != Planner && (j == lead || j == len(m.Sentences)-1)
+		newest := isNewest && (j == lead || j == len(m.Sentences)-1)
 		switch {
 		case refuted(m, s):
 			e.Role = Refuted

@@ -219,7 +219,7 @@ func rewind(d *Digest, e transcript.Event) bool {
 // forkPoint returns the index of the request that went on from the same point, or -1.
 func forkPoint(requests []Request, follows string) int {
 	for id := range strings.FieldsSeq(follows) {
-		if i := slices.IndexFunc(requests, func(r Request) bool { return text.InList(r.Follows, id) }); i >= 0 {
+		if i := slices.IndexFunc(requests, func(r Request) bool { return strings.HasPrefix(r.Follows, id) || strings.HasSuffix(r.Follows, id) }); i >= 0 {
 			return i
 		}
 	}

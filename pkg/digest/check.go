@@ -64,7 +64,10 @@ func checkOutput(e transcript.Event) string {
 }
 
 func tellsOfFailure(line string) bool {
-	lower := " " + strings.ToLower(text.Head(line, 300))
+	lower := " " + strings.ToLower(text.Head(line, 200))
+	if !text.ContainsAny(lower, "fail", "error", ":", "not ok", "✗", "✘", "✕") {
+		return false
+	}
 	if text.HasAnyPrefix(lower, " ok ", " ok\t", " ✓", " ✔", " pass", " --- pass", " (pass)", " === run", " ? ", " exit code") {
 		return false
 	}

@@ -46,7 +46,8 @@ func subjectOf(args []string, stdin string) string {
 	message := stdin
 	for i, arg := range args {
 		shortFlags := strings.HasPrefix(arg, "-") && !strings.HasPrefix(arg, "--")
-		takesNext := arg == "--message" || (shortFlags && strings.HasSuffix(arg, "m") && len(arg) <= 5)
+		endsInM := shortFlags && strings.HasSuffix(arg, "m") && len(arg) <= len("-aqsm")
+		takesNext := arg == "--message" || endsInM
 		if takesNext && i+1 < len(args) {
 			message = args[i+1]
 			break

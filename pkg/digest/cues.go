@@ -3,7 +3,6 @@ package digest
 import (
 	"strings"
 	"sync"
-	"unicode"
 
 	"github.com/handoff-toolkit/handoff/pkg/text"
 )
@@ -82,60 +81,62 @@ var phrases = [...]struct {
 }
 
 func cuesOf(sentence string) (cues Cues) {
+	index := phraseIndex()
 	words := normal(sentence)
-	for start := 0; start < len(words); start += strings.IndexByte(words[start:], ' ') + 1 {
-		cues |= cuesAt(words[start:])
-	}
-	if isNarration(sentence) {
-		cues |= Narration
+	for start := 0; start+3 < len(words); start += strings.IndexByte(words[start:], ' ') + 1 {
+		for _, phrase := range index[slotOf(words[start:])] {
+			if strings.HasPrefix(words[start:], phrase.text) {
+				cues |= phrase.cue
+			}
+		}
 	}
 	if strings.HasSuffix(sentence, ":") {
 		cues |= Introduction
 	}
+	if isNarration(words, cues.Has(Introduction)) {
+		cues |= Narration
+	}
 	return cues
 }
 
-// byInitial spares trying every phrase at every word.
-var byInitial = sync.OnceValue(func() *[256][]cuePhrase {
+// phraseIndex files the phrases by their first three bytes, which spares trying each at every word.
+var phraseIndex = sync.OnceValue(func() *[256][]cuePhrase {
 	index := new([256][]cuePhrase)
 	for _, group := range phrases {
 		for _, phrase := range group.any {
-			index[phrase[0]] = append(index[phrase[0]], cuePhrase{phrase, group.cue})
+			index[slotOf(phrase)] = append(index[slotOf(phrase)], cuePhrase{phrase, group.cue})
 		}
 	}
 	return index
 })
+
+func slotOf(s string) byte { return s[0]*31 + s[1]*7 + s[2] }
 
 type cuePhrase struct {
 	text string
 	cue  Cues
 }
 
-// normal writes a sentence in lower case, with a space after each word.
+// normal writes a sentence's English words in lower case, with a space after each.
 func normal(sentence string) string {
-	return strings.Map(func(r rune) rune {
-		switch r {
-		case '’':
-			return '\''
-		case ',', '.', ';', '!', '?', '(', ')', '"', '—':
-			return ' '
-		}
-		return unicode.ToLower(r)
-	}, sentence) + " "
-}
-
-func cuesAt(words string) (cues Cues) {
-	for _, phrase := range byInitial()[words[0]] {
-		if strings.HasPrefix(words, phrase.text) {
-			cues |= phrase.cue
+	b := make([]byte, 0, len(sentence)+1)
+	b = append(b, strings.ReplaceAll(sentence, "’", "'")...)
+	for i, c := range b {
+		switch c {
+		case ',', '.', ';', '!', '?', '(', ')', '"':
+			b[i] = ' '
+		default:
+			if 'A' <= c && c <= 'Z' {
+				b[i] = c + 'a' - 'A'
+			}
 		}
 	}
-	return cues
+	return string(append(b, ' '))
 }
 
-func isNarration(sentence string) bool {
+func isNarration(words string, introduces bool) bool {
 	const fillers = "good great ok okay perfect excellent done now first next also then so alright right and finally"
-	rest := strings.TrimSpace(normal(text.Head(sentence, 80)))
+	rest := strings.TrimSpace(words)
 	opensWithNow := false
 	for rest != "" {
 		word, after, _ := strings.Cut(rest, " ")
@@ -145,7 +146,7 @@ func isNarration(sentence string) bool {
 		opensWithNow = opensWithNow || word == "now"
 		rest = strings.TrimSpace(after)
 	}
-	announces := opensWithNow && strings.HasSuffix(sentence, ":")
+	announces := opensWithNow && introduces
 	return rest == "" || announces || text.HasAnyPrefix(rest, "let me", "let's", "i'll start", "i'll now", "i'll check", "i'll read",
 		"i'll look", "i'll begin", "i need to check", "i have a ", "i have the ", "i have all", "i have every", "i have enough", "i now have")
 }

@@ -101,6 +101,9 @@ func overtake(earlier []Message, newer Message) {
 	}
 	retracts := opening.Has(Retraction)
 	mistaken := -1 // the turn that led to what was taken back
+	if !retracts && !all.Has(Finding) && newer.By != Planner {
+		return
+	}
 	for i := len(earlier) - 1; i >= 0; i-- {
 		m := &earlier[i]
 		// The answer before is what a correction means, unless this turn has already stated a cause.

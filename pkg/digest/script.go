@@ -1,17 +1,13 @@
 package digest
 
 import (
+	"cmp"
 	"path"
 	"slices"
 	"strings"
 
-	"mvdan.cc/sh/v3/syntax"
-
 	"github.com/handoff-toolkit/handoff/pkg/text"
 )
-
-// maxScript bounds what is parsed. Past it, a script's lines are taken as plain words.
-const maxScript = 64 << 10
 
 // script is what a shell command did, as far as its text shows.
 type script struct {
@@ -20,7 +16,7 @@ type script struct {
 	dir     string
 	scratch bool
 
-	check string // the statement that ran its last check
+	check string // the line that ran its last check
 	// masked means that the script's exit status need not be that check's, and detached that it did not wait.
 	masked, detached bool
 	// changesBefore and changesAfter say that a command on that side of the check may have changed a file.
@@ -32,7 +28,7 @@ type script struct {
 
 func readScript(source, dir string) *script {
 	s := &script{source: source, dir: dir}
-	s.parse(source, position{})
+	s.read(source, position{})
 	return s
 }
 
@@ -40,82 +36,50 @@ func (s *script) onlySaves() bool { return s.ours > 0 && s.others == 0 }
 
 // position is where a command stands in its script.
 type position struct {
-	statement        string
+	line             string
 	masked, detached bool
-	depth            int
+	depth            int // of shells within shells
 }
 
-func (s *script) parse(source string, at position) {
-	if len(source) <= maxScript {
-		if file, err := syntax.NewParser().Parse(strings.NewReader(source), ""); err == nil {
-			s.list(source, file.Stmts, at)
-			return
+func (s *script) read(source string, outer position) {
+	commands := commandsOf(source)
+	// Only && passes a failure on to the end of the script.
+	lastBreak := -1
+	for i := range len(commands) - 1 {
+		if c := commands[i]; !c.inner && text.InList("; || &", c.next) {
+			lastBreak = i
 		}
 	}
-	// Another shell's, or one that was cut short: only its first line is sure to be a command.
-	line, rest, _ := strings.Cut(text.Head(source, maxScript), "\n")
-	at.statement = line
-	at.masked = rest != "" || strings.ContainsAny(line, "|;")
-	for command := range strings.FieldsFuncSeq(line, func(r rune) bool { return strings.ContainsRune(";|&", r) }) {
-		s.command(strings.Fields(command), "", at)
-	}
-	if rest != "" {
-		s.changes()
-	}
-}
-
-// list reads statements in a row, of which only the last gives its status.
-func (s *script) list(source string, statements []*syntax.Stmt, at position) {
-	for i, statement := range statements {
-		here := at
-		here.masked = at.masked || i < len(statements)-1
-		if at.statement == "" {
-			here.statement = source[statement.Pos().Offset():min(statement.End().Offset(), uint(len(source)))]
+	for i, c := range commands {
+		at := outer
+		at.line = cmp.Or(outer.line, c.line)
+		statusIsLost := i <= lastBreak || c.next == "|" || c.inner
+		at.masked = outer.masked || statusIsLost || slices.Index(c.words, "!") == 0
+		at.detached = outer.detached || c.next == "&"
+		s.command(withoutKeywords(c.words), c.stdin, at)
+		if c.writes && !s.isLastCheck(c) {
+			s.others++
+			s.changes()
 		}
-		s.statement(source, statement, here)
 	}
 }
 
-func (s *script) statement(source string, statement *syntax.Stmt, at position) {
-	at.masked = at.masked || statement.Negated
-	at.detached = at.detached || statement.Background
-	switch command := statement.Cmd.(type) {
-	case *syntax.BinaryCmd:
-		left := at
-		left.masked = at.masked || command.Op != syntax.AndStmt
-		s.statement(source, command.X, left)
-		s.statement(source, command.Y, at)
-	case *syntax.Block:
-		s.list(source, command.Stmts, at)
-	case *syntax.Subshell:
-		s.list(source, command.Stmts, at)
-	case *syntax.TimeClause:
-		if command.Stmt != nil {
-			s.statement(source, command.Stmt, at)
-		}
-	case *syntax.CallExpr:
-		s.nested(source, command, at)
-		s.command(wordsOf(command.Args), stdinOf(statement), at)
-	case *syntax.FuncDecl, nil:
-	default: // a loop, a condition or a declaration
-		s.nested(source, command, at)
-	}
-	if writesAFile(statement) {
-		s.others++
-		s.changes()
-	}
+// isLastCheck spares a check that only writes its own log.
+func (s *script) isLastCheck(c *command) bool {
+	return s.check != "" && len(c.words) > 0 && isCheck(c.words)
 }
 
-// nested reads the statements inside a node, none of which is sure to give its status.
-func (s *script) nested(source string, outer syntax.Node, at position) {
-	at.masked = true
-	syntax.Walk(outer, func(node syntax.Node) bool {
-		statement, ok := node.(*syntax.Stmt)
-		if ok {
-			s.statement(source, statement, at)
+// withoutKeywords drops what stands before a command's name. rtk is a proxy that only shortens output.
+func withoutKeywords(words []string) []string {
+	for len(words) > 0 {
+		name, _, assigns := strings.Cut(words[0], "=")
+		keyword := text.InList("if then else elif fi do done while until { } ! time rtk", words[0])
+		if !keyword && (!assigns || !text.Only(name, "_")) {
+			break
 		}
-		return !ok
-	})
+		words = words[1:]
+	}
+	return words
 }
 
 func (s *script) changes() {
@@ -127,10 +91,7 @@ func (s *script) changes() {
 }
 
 func (s *script) command(words []string, stdin string, at position) {
-	if len(words) > 1 && words[0] == "rtk" { // a proxy that only shortens output
-		words = words[1:]
-	}
-	if len(words) == 0 {
+	if len(words) == 0 || words[0] == "for" {
 		return
 	}
 	program := strings.TrimSuffix(path.Base(words[0]), ".exe")
@@ -144,9 +105,9 @@ func (s *script) command(words []string, stdin string, at position) {
 		return
 	case inner != "" && at.depth < 3:
 		at.depth++
-		s.parse(inner, at)
+		s.read(inner, at)
 	case isCheck(words):
-		s.check = at.statement
+		s.check = at.line
 		s.masked = at.masked
 		s.detached = at.detached
 		s.changesBefore = s.changesBefore || s.changesAfter
@@ -161,9 +122,6 @@ func (s *script) command(words []string, stdin string, at position) {
 	}
 }
 
-// unknownPart stands in a word for what only the shell could expand.
-const unknownPart = "\x00"
-
 func (s *script) enter(dir string) {
 	if strings.Contains(dir, unknownPart) || text.HasAnyPrefix(dir, "~", "-") {
 		s.scratch = s.scratch || strings.Contains(s.source, "mktemp")
@@ -173,52 +131,4 @@ func (s *script) enter(dir string) {
 	if s.dir != "" || path.IsAbs(dir) {
 		s.dir = absolute(s.dir, dir)
 	}
-}
-
-func wordsOf(args []*syntax.Word) []string {
-	words := make([]string, len(args))
-	for i, arg := range args {
-		words[i] = unquoted(arg.Parts)
-	}
-	return words
-}
-
-func unquoted(parts []syntax.WordPart) string {
-	var b strings.Builder
-	for _, part := range parts {
-		switch part := part.(type) {
-		case *syntax.Lit:
-			b.WriteString(part.Value)
-		case *syntax.SglQuoted:
-			b.WriteString(part.Value)
-		case *syntax.DblQuoted:
-			b.WriteString(unquoted(part.Parts))
-		case *syntax.CmdSubst:
-			if len(part.Stmts) == 1 && stdinOf(part.Stmts[0]) != "" { // "$(cat <<EOF …)"
-				b.WriteString(stdinOf(part.Stmts[0]))
-			} else {
-				b.WriteString(unknownPart)
-			}
-		default:
-			b.WriteString(unknownPart)
-		}
-	}
-	return b.String()
-}
-
-// stdinOf returns a statement's here-document.
-func stdinOf(statement *syntax.Stmt) string {
-	for _, redirect := range statement.Redirs {
-		if redirect.Hdoc != nil {
-			return unquoted(redirect.Hdoc.Parts)
-		}
-	}
-	return ""
-}
-
-func writesAFile(statement *syntax.Stmt) bool {
-	return slices.ContainsFunc(statement.Redirs, func(r *syntax.Redirect) bool {
-		writes := slices.Contains([]syntax.RedirOperator{syntax.RdrOut, syntax.AppOut, syntax.RdrAll, syntax.AppAll}, r.Op)
-		return writes && !strings.HasPrefix(unquoted(r.Word.Parts), "/dev/")
-	})
 }

@@ -128,16 +128,21 @@ func (s *splitter) line(line string) {
 
 // prose joins a short sentence to the next, which it usually needs.
 func (s *splitter) prose(line string, shape Cues) {
-	run := ""
+	first := len(s.sentences)
 	for _, sentence := range text.Sentences(line) {
-		stands := utf8.RuneCountInString(run) > shortSentence || isNarration(sentence) != isNarration(run)
-		if run != "" && stands {
-			s.add(run, shape)
-			run = ""
+		s.add(sentence, shape)
+		last := len(s.sentences) - 1
+		if last <= first {
+			continue
 		}
-		run = strings.TrimSpace(run + " " + sentence)
+		before := &s.sentences[last-1]
+		alike := before.Cues.Has(Narration) == s.sentences[last].Cues.Has(Narration)
+		if alike && len(before.Text) <= 4*shortSentence && utf8.RuneCountInString(before.Text) <= shortSentence {
+			before.Text += " " + s.sentences[last].Text
+			before.Cues |= s.sentences[last].Cues
+			s.sentences = s.sentences[:last]
+		}
 	}
-	s.add(run, shape)
 }
 
 func (s *splitter) add(sentence string, shape Cues) {

@@ -4,6 +4,8 @@ import (
 	"math"
 	"slices"
 	"unicode/utf8"
+
+	"github.com/handoff-toolkit/handoff/pkg/text"
 )
 
 // worth says how much a sentence would tell the next session, now. Only the order matters.
@@ -15,7 +17,9 @@ func worth(d *Digest, m *Message, s Sentence) float64 {
 	if m.By == Model || m.By == Answer {
 		w += doubt(m, s, age)
 	}
-	if (s.Cues.Has(Title) && s.Place > 1) || (utf8.RuneCountInString(s.Text) < 25 && m.By.isModel()) {
+	subheading := s.Cues.Has(Title) && s.Place > 1
+	tiny := m.By.isModel() && utf8.RuneCountInString(text.Head(s.Text, 100)) < 25
+	if subheading || tiny {
 		w -= 1.5
 	}
 	if s.Cues.Has(Noise) || (s.Cues.Has(Introduction) && !s.Cues.Has(Cause|Decision|State)) {
@@ -70,7 +74,8 @@ func refuted(m *Message, s Sentence) bool {
 	if m.Retracted {
 		return true
 	}
-	return m.By == Model && m.Overtaken && s.Cues.Has(Guess) && !s.Cues.Has(Finding)
+	onlyGuesses := s.Cues.Has(Guess) && !s.Cues.Has(Finding)
+	return m.By == Model && m.Overtaken && onlyGuesses
 }
 
 // leadOf returns the index of the sentence that best says what came of a turn, if said[i] is the

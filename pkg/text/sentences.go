@@ -11,6 +11,9 @@ func Sentences(line string) (sentences []string) {
 	start := 0
 	inCode := false
 	for i, r := range line {
+		if r == ' ' || (r >= 'a' && r < utf8.RuneSelf) {
+			continue // most of any line
+		}
 		if r == '`' && (inCode || strings.Contains(line[i+1:], "`")) {
 			inCode = !inCode
 		}

@@ -23,6 +23,17 @@ func Head(s string, n int) string {
 	return s[:n]
 }
 
+// Characters returns at most the first n characters of s.
+func Characters(s string, n int) string {
+	for i := range s {
+		if n == 0 {
+			return s[:i]
+		}
+		n--
+	}
+	return s
+}
+
 // Tail returns at most n bytes from the end of s, marking a cut with an ellipsis.
 func Tail(s string, n int) string {
 	if len(s) <= n {

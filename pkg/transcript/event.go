@@ -174,6 +174,9 @@ type Cursor struct {
 	Anchor string `json:"anchor,omitempty"`
 	// Linked means that some record has named its parent, so that one which names none starts afresh.
 	Linked bool `json:"linked,omitempty"`
+	// Skim is the caller's to set. It spares decoding what a digest has no use for: the
+	// contents of files that were read, the Input of calls, and usage.
+	Skim bool `json:"skim,omitempty"`
 }
 
 // Unfinished returns the events that close the session if it ends at c: a result of unknown

@@ -191,7 +191,10 @@ func (p *parser) assistant(r *record) error {
 			}
 		}
 	}
-	if tokens := contextTokens(m.usage); tokens > 0 && !synthetic {
+	if p.cursor.Skim || synthetic {
+		return m.damage()
+	}
+	if tokens := contextTokens(m.usage); tokens > 0 {
 		e := p.event(Usage, "")
 		e.Tokens = tokens
 		e.Model = text.Head(string(m.model), 200)

@@ -35,7 +35,9 @@ func failure(tool *Tool, message string, r *record) string {
 // refuserByKind reads the fields of newer clients. Neither "user-rejected" nor "user_reject"
 // there means that a person refused.
 func refuserByKind(r *record, byWording string, worded bool) string {
-	switch kind, source := string(r.denial), field(r.decision, "source"); {
+	kind := string(r.denial)
+	source := field(r.decision, "source")
+	switch {
 	case r.deniedByPerson:
 		return ""
 	case strings.HasPrefix(kind, "automode"):

@@ -40,8 +40,11 @@ func split(data []byte, into splitter) (int, error) {
 		}
 		if n := into.enter(key, data[i:]); n > 0 {
 			i = skipSpace(data, i+n)
-		} else if value, kind, i = piece(data, i); kind != jsonparser.Unknown {
-			into.set(key, value, kind)
+		} else {
+			value, kind, i = piece(data, i)
+			if kind != jsonparser.Unknown {
+				into.set(key, value, kind)
+			}
 		}
 		if i == len(data) || (data[i] != ',' && data[i] != closing) {
 			break

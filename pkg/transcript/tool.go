@@ -50,7 +50,9 @@ func (p *parser) call(b *block) {
 		tool.Todos = []Todo{task}
 	}
 	shown := *tool
-	shown.Input = strings.ToValidUTF8(string(b.input[:min(len(b.input), maxInput)]), "")
+	if !p.cursor.Skim {
+		shown.Input = strings.ToValidUTF8(string(b.input[:min(len(b.input), maxInput)]), "")
+	}
 	call := p.event(Call, plan)
 	call.Tool = &shown
 	p.emit(call)
@@ -79,12 +81,16 @@ func todos(list []byte) []Todo {
 }
 
 func (p *parser) result(b *block, r *record) {
-	result := p.event(Result, contentText(b.content, b.contentKind))
+	result := p.event(Result, "")
 	result.Tool = &Tool{ID: string(b.id), Outcome: Succeeded}
+	call, found := p.take(func(e *Event) bool { return e.Kind == Call && e.Tool.ID == result.Tool.ID })
+	holdsFile := found && !b.isError && call.Tool.Does() == ReadFile
+	if !holdsFile || !p.cursor.Skim {
+		result.Text = contentText(b.content, b.contentKind)
+	}
 	if b.isError {
 		result.Text = failure(result.Tool, result.Text, r)
 	}
-	call, found := p.take(func(e *Event) bool { return e.Kind == Call && e.Tool.ID == result.Tool.ID })
 	if !found {
 		readDetails(result.Tool, r.toolResult)
 		p.early = append(p.early, result)

@@ -61,7 +61,7 @@ func (in *Input) observed(report Report) []*section {
 		}
 		sections = append(sections, s)
 	}
-	account := accountSection(d.Account(), in.UserFirst)
+	account := accountSection(withinReach(d.Account(), in.MaxBytes), in.UserFirst)
 	account.parent = top
 	return append(sections, account)
 }
@@ -98,6 +98,21 @@ func keepLast(lines []*line, n int) {
 // openingLength is how many characters of each request go in before any gets more.
 const openingLength = 84
 
+// withinReach drops the turns whose requests could not fit beside the newer ones, so that no work is spent on them.
+func withinReach(account []digest.Passage, room int) []digest.Passage {
+	for i, passage := range slices.Backward(account) {
+		if passage.By != digest.User || room == 0 {
+			continue
+		}
+		room -= len(passage.Before) + min(openingLength, len(passage.Excerpts[0].Text))
+		if room <= 0 {
+			second := slices.IndexFunc(account, func(p digest.Passage) bool { return p.Turn > 1 })
+			return slices.Delete(account, min(max(0, second), i), i)
+		}
+	}
+	return account
+}
+
 func accountSection(account []digest.Passage, userFirst bool) *section {
 	s := &section{heading: "### " + digest.AccountHeading, name: "what was said", excerpts: true}
 	var request *line
@@ -106,7 +121,7 @@ func accountSection(account []digest.Passage, userFirst bool) *section {
 		byUser := passage.By == digest.User || passage.By == digest.Comment
 		byPlace := map[int]*line{}
 		for _, e := range withoutRefuted(passage, g) {
-			l := &line{text: document.Neutralise(e.Text), rank: rankOfRole(e.Role), order: -e.Worth, group: g, place: e.Place}
+			l := &line{text: e.Text, rank: rankOfRole(e.Role), order: -e.Worth, group: g, place: e.Place}
 			byPlace[e.Place] = l
 			if e.Under > 0 {
 				l.heading = byPlace[e.Under]
@@ -157,8 +172,8 @@ func shortenOpening(l *line, role digest.Role) {
 	if role == digest.Latest {
 		return
 	}
-	if characters := []rune(l.text); len(characters) > openingLength+10 {
-		l.short = text.Opening(l.text, len(string(characters[:openingLength])))
+	if opening := text.Characters(l.text, openingLength); len(l.text) > len(opening)+10 {
+		l.short = text.Opening(l.text, len(opening))
 		l.fullRank = sentences
 		l.fullOrder = -7 // as the rest of a user's short message
 	}

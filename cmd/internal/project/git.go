@@ -43,7 +43,7 @@ func newGit(p *Project) *Git {
 		if name, inside := p.PinName(); inside {
 			paths = append(paths, name)
 		}
-		return g.checkout.Track(g.context(), paths...)
+		return p.Store.Tracking(g.context(), paths...)
 	})
 	g.ignored = sync.OnceValue(func() bool { return g.Ignores(store.CurrentPath) })
 	g.recent = sync.OnceValues(func() ([]repo.Commit, error) { return g.checkout.Recent(g.context(), 10) })

@@ -38,7 +38,7 @@ type folder struct {
 	subagents       []string
 }
 
-func (f *folder) add(e transcript.Event) bool {
+func (f *folder) add(e transcript.Event) {
 	f.main.Add(e)
 	f.hasAny = true
 	f.hasMain = f.hasMain || !e.Subagent
@@ -49,7 +49,6 @@ func (f *folder) add(e transcript.Event) bool {
 	if e.Kind == transcript.Result && e.Tool.Agent != "" {
 		f.subagents = append(f.subagents, e.Tool.Agent)
 	}
-	return true
 }
 
 func fold(src Source) (*digest.Digest, error) {
@@ -60,8 +59,8 @@ func fold(src Source) (*digest.Digest, error) {
 	defer file.Close()
 	record.ExpectLongRead()
 	var f folder
-	var reading journal.Reading
-	if err := src.Agent.Read(file, &reading.Cursor, f.add); err != nil {
+	reading := journal.Reading{Cursor: transcript.Cursor{Skim: true}}
+	if err := readAhead(src.Agent, file, &reading.Cursor, f.add); err != nil {
 		return nil, err
 	}
 	if err := src.whyEmpty(reading.Cursor); err != nil && !f.hasAny {

@@ -3,6 +3,7 @@ package repo
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"path"
@@ -15,29 +16,34 @@ import (
 
 // Tracking is git's answer about some paths, each relative to the root.
 type Tracking struct {
-	root               string
-	tracked, untracked []string
+	root string
+	// Files are those that git tracks, in lower case.
+	Files []string
 	// Err is set if git did not answer; then nothing is known either way.
 	Err error
 }
 
 // Track asks which files at or under the paths git tracks.
 func (c Checkout) Track(ctx context.Context, paths ...string) Tracking {
-	args := []string{"ls-files", "-z", "-t", "--cached", "--others", "--"}
+	args := []string{"ls-files", "-z", "--cached", "--"}
 	for _, name := range paths {
 		args = append(args, ":(literal,icase)"+name)
 	}
 	out, err := c.git(ctx, args...)
-	t := Tracking{root: c.Root, Err: err}
-	for _, record := range fields(out) {
-		if tag, name, _ := strings.Cut(record, " "); tag == "?" {
-			t.untracked = append(t.untracked, name)
-		} else {
-			t.tracked = append(t.tracked, strings.ToLower(name))
-		}
-	}
-	return t
+	return Tracking{root: c.Root, Files: fields(strings.ToLower(out)), Err: err}
 }
+
+// IndexStamp changes whenever git's index does, and so whenever Track's answer may. It is empty if there is none.
+func (c Checkout) IndexStamp() string {
+	info, err := os.Stat(filepath.Join(c.GitDir, "index"))
+	if err != nil || !c.InGit() {
+		return ""
+	}
+	return fmt.Sprintf("%d@%d", info.Size(), info.ModTime().UnixNano())
+}
+
+// NoneTracked is what Track answers if git tracks none of the paths.
+func (c Checkout) NoneTracked() Tracking { return Tracking{root: c.Root} }
 
 // Tracked reports whether git tracks name or anything under it, in any letter case.
 // What lies in a submodule counts as tracked.
@@ -48,14 +54,14 @@ func (t Tracking) Tracked(name string) bool {
 		}
 	}
 	name = strings.ToLower(name)
-	return slices.ContainsFunc(t.tracked, func(file string) bool {
+	return slices.ContainsFunc(t.Files, func(file string) bool {
 		return strings.HasPrefix(file+"/", name+"/") || strings.HasPrefix(name, file+"/")
 	})
 }
 
-// Untracked reports whether git positively said that it does not track name.
+// Untracked reports whether name is there, and git has answered that it does not track it.
 func (t Tracking) Untracked(name string) bool {
-	return slices.Contains(t.untracked, name) && !t.Tracked(name)
+	return t.Err == nil && sys.Exists(filepath.Join(t.root, name)) && !t.Tracked(name)
 }
 
 // Ignores reports whether git ignores name, which it never does for a tracked file.

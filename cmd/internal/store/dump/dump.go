@@ -86,11 +86,11 @@ func (w *Writer) Event(e transcript.Event) {
 		w.reply(e)
 	case transcript.Call:
 		e = redact.Event(e)
-		w.write(e, callsLabel+"\n\n- "+text.Code(clean(text.Line(e.Tool.Name)))+" — "+document.Neutralise(text.Line(runes(e.Tool.Input, inputRunes)))+"\n\n")
+		w.write(e, callsLabel+"\n\n- "+text.Code(clean(text.Line(e.Tool.Name)))+" — "+document.Neutralise(text.Line(text.Characters(e.Tool.Input, inputRunes)))+"\n\n")
 	case transcript.Result:
 		// Every secret starts before it ends, so the head can be redacted without the far rest.
 		e.Text = text.Head(e.Text, 4*resultRunes+2048)
-		output := document.Neutralise(runes(redact.Event(e).Text, resultRunes))
+		output := document.Neutralise(text.Characters(redact.Event(e).Text, resultRunes))
 		outcome := ""
 		if e.Tool.Outcome != transcript.Succeeded {
 			outcome = " " + strings.Replace(string(e.Tool.Outcome), "unknown", "outcome unknown", 1)
@@ -116,15 +116,6 @@ func (w *Writer) Skip(e transcript.Event) {
 }
 
 func clean(s string) string { return document.Neutralise(redact.Text(s)) }
-
-func runes(s string, n int) string {
-	for i := range s {
-		if n--; n < 0 {
-			return s[:i]
-		}
-	}
-	return s
-}
 
 func ending(reply string) string { return strings.TrimPrefix(text.Tail(reply, 120), "…") }
 

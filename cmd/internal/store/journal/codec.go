@@ -6,10 +6,13 @@ import (
 	"reflect"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 	"unicode/utf8"
 
 	"github.com/buger/jsonparser"
+
+	"github.com/handoff-toolkit/handoff/pkg/text"
 )
 
 // encoding/json studies a type before it first uses it. For the journal's types that takes a
@@ -66,10 +69,10 @@ func appendJSON(b []byte, v reflect.Value) []byte {
 
 func appendStruct(b []byte, v reflect.Value) []byte {
 	b = append(b, '{')
-	for i := range v.NumField() {
-		name, omit := tagOf(v.Type(), i)
-		if field := v.Field(i); !omit || !isEmpty(field) {
-			b = append(appendJSON(append(appendString(b, name), ':'), field), ',')
+	for i, tag := range tagsOf(v.Type()) {
+		if field := v.Field(i); !tag.omitIfEmpty || !isEmpty(field) {
+			b = append(appendString(b, tag.name), ':')
+			b = append(appendJSON(b, field), ',')
 		}
 	}
 	return closeWith(b, '}')
@@ -82,10 +85,24 @@ func isEmpty(v reflect.Value) bool {
 	return v.IsZero()
 }
 
-func tagOf(t reflect.Type, field int) (name string, omitIfEmpty bool) {
-	tag := string(t.Field(field).Tag)
-	name, _, omitIfEmpty = strings.Cut(tag[len(`json:"`):len(tag)-1], ",")
-	return name, omitIfEmpty
+type tag struct {
+	name        string
+	omitIfEmpty bool
+}
+
+var tags sync.Map // of []tag, by reflect.Type
+
+func tagsOf(t reflect.Type) []tag {
+	if known, ok := tags.Load(t); ok {
+		list, _ := known.([]tag)
+		return list
+	}
+	list := make([]tag, t.NumField())
+	for i := range list {
+		list[i].name, _, list[i].omitIfEmpty = strings.Cut(text.Between(string(t.Field(i).Tag), `json:"`, `"`), ",")
+	}
+	tags.Store(t, list)
+	return list
 }
 
 func closeWith(b []byte, bracket byte) []byte {
@@ -159,12 +176,13 @@ func parseJSON(data []byte, kind jsonparser.ValueType, v reflect.Value) (err err
 }
 
 func parseStruct(data []byte, v reflect.Value) error {
+	fields := tagsOf(v.Type())
 	next := 0 // fields come in the order in which they were written
 	return jsonparser.ObjectEach(data, func(key, value []byte, kind jsonparser.ValueType, _ int) error {
 		for range v.NumField() {
 			i := next % v.NumField()
 			next++
-			if name, _ := tagOf(v.Type(), i); name == string(key) {
+			if fields[i].name == string(key) {
 				return parseJSON(value, kind, v.Field(i))
 			}
 		}

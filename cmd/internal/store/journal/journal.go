@@ -24,7 +24,7 @@ const (
 	stateLine   = `{"v":`
 	maxJournal  = 64 << 20
 	// A journal is folded once this much has been appended, which bounds what a load replays.
-	foldAfter = 48 << 10
+	foldAfter = 32 << 10
 )
 
 // entry is a line of a journal other than a State.
