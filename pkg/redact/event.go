@@ -1,7 +1,6 @@
 package redact
 
 import (
-	"path"
 	"slices"
 	"strings"
 
@@ -20,7 +19,8 @@ func Event(e transcript.Event) transcript.Event {
 	}
 	tool := *e.Tool
 	e.Tool = &tool
-	switch tool.Secret = namesSecretFile(tool); {
+	tool.Secret = tool.Secret || secretFile(tool.Path) || showsSecretFile(tool.Command)
+	switch {
 	case !tool.Secret:
 		if e.Kind == transcript.Result && tool.Does() != transcript.ReadFile {
 			e.Text = searchHits(e.Text)
@@ -44,50 +44,9 @@ func Event(e transcript.Event) transcript.Event {
 	return e
 }
 
-func namesSecretFile(tool transcript.Tool) bool {
-	if tool.Secret || secretFile(tool.Path) {
-		return true
-	}
-	for word := range strings.FieldsFuncSeq(tool.Command, func(r rune) bool {
-		return r <= ' ' || strings.ContainsRune("\"'`;|&<>()=,", r)
-	}) {
-		if strings.ContainsAny(word, "./_") && secretFile(word) {
-			return true
-		}
-	}
-	return false
-}
-
-func secretFile(name string) bool {
-	if name == "" {
-		return false
-	}
-	name = "/" + strings.ToLower(strings.ReplaceAll(name, `\`, "/"))
-	base := strings.TrimRight(path.Base(name), "*")
-	ext := path.Ext(name)
-	switch ext {
-	case ".example", ".sample", ".template", ".pub":
-		return false
-	case ".pem", ".p12", ".wallet", ".keystore":
-		return true
-	case ".env":
-		return base != "process.env" && base != "import.meta.env"
-	case "", ".json", ".dat", ".key", ".keys", ".txt":
-		if strings.Contains(name, "wallet") && ext != "" || strings.Contains(name, "/keystore/") || base == "wallet" {
-			return true
-		}
-	}
-	switch base {
-	case ".env", ".envrc", ".netrc", ".npmrc", ".pypirc", ".pgpass", ".git-credentials", ".credentials.json",
-		"id_rsa", "id_ecdsa", "id_ed25519", "handoff_secret":
-		return true
-	}
-	return strings.HasPrefix(base, ".env.") || strings.Contains(name+"/", "/.ssh/") || strings.HasSuffix(name, "/.aws/credentials")
-}
-
 // searchHits withholds the lines of a search's output that came from a secrets file.
 func searchHits(output string) string {
-	if !strings.Contains(output, ".env") && !strings.Contains(output, ".ssh/") && !strings.Contains(output, "wallet") {
+	if !strings.Contains(output, ":") {
 		return output
 	}
 	lines := strings.Split(output, "\n")

@@ -6,112 +6,132 @@ import (
 	"github.com/handoff-toolkit/handoff/pkg/text"
 )
 
+const longestName = 80
+
+// weight says how surely a name stands for a secret.
+type weight int
+
 const (
-	longestName  = 80
-	longestValue = 8 << 10
-	// notValues follow a secret's name in source code and documentation.
-	notValues = "true false null nil none undefined string str bool boolean int number any required optional"
+	harmless weight = iota
+	// possible names need a value that looks like one.
+	possible
+	// certain names make any literal value a secret.
+	certain
 )
 
-// assignment recognises NAME=value, "name": "value" and name: value, with the operator at s[i].
-func assignment(s string, i int) span {
-	before := strings.TrimRight(s[max(0, i-longestName):i], " \t\"'\\")
-	start := len(before)
-	for start > 0 && (text.IsAlnum(before[start-1]) || before[start-1] == '_' || before[start-1] == '-') {
-		start--
-	}
-	name := before[start:]
-	if start > 0 && before[start-1] == '\\' && name != "" {
-		name = name[1:]
-	}
-	if !secretName(name) || strings.HasPrefix(s[i:], "==") || strings.HasPrefix(s[i:], "::") {
-		return span{}
-	}
-	after := i + 1
-	if strings.HasPrefix(s[i:], ":=") || strings.HasPrefix(s[i:], "=>") {
-		after++
-	}
-	from := len(s) - len(strings.TrimLeft(s[after:], " \t"))
-	v, quoted := value(s, from)
-	word := s[v.start:v.end]
-	tight := s[i] == '=' && from == i+1
-	switch {
-	case quoted || tight && name == strings.ToUpper(name):
-		return v
-	case strings.ContainsAny(word, "([") || strings.HasPrefix(word, "*"):
-		return span{} // an expression
-	case tight, len(word) >= 6 && strings.ContainsAny(word, "0123456789"):
-		return v
-	case len(word) >= 6 && !strings.Contains(word, ".") && (v.end == len(s) || s[v.end] == '\n' || s[v.end] == '\r'):
-		return v
-	}
-	return span{}
-}
+const (
+	tellingWords = "password passwd passphrase pwd secret token mnemonic credential credentials apikey secretkey accesskey privatekey"
+	// weakWords are as often something else.
+	weakWords = "pass pw pat auth sig signature dsn salt session sessionid sid jwt bearer"
+	// keyKinds tell a secret key from one that sorts or looks up.
+	keyKinds = "api secret private access signing encryption account master license auth app service client admin deploy ssh role"
+	// aboutSecret words make the name one of something other than the secret itself.
+	aboutSecret = `url uri path file dir name id ids type kind length len size count limit max min ttl expiry expires expiration
+		endpoint header field hash label env var prefix format mode method provider enabled required at time timeout usage ref arn policy address`
+	// copies are what follows a name when there are several such secrets.
+	copies = "prod production dev development staging stage test live local old new primary secondary backup value base"
+)
 
-// option recognises --password value, with the dashes at s[i].
-func option(s string, i int) span {
-	end := i + 2
-	for end < min(len(s), i+longestName) && (text.IsAlnum(s[end]) || s[end] == '-') {
-		end++
-	}
-	if !strings.HasPrefix(s[end:], " ") || !secretName(s[i+2:end]) || strings.HasPrefix(s[i:], "--keep-") {
-		return span{}
-	}
-	v, quoted := value(s, end+1)
-	if word := s[v.start:v.end]; !quoted && (len(word) < 6 || word[0] == '-' || isPhrase(word)) {
-		return span{}
-	}
-	return v
-}
-
-// value finds the quoted or bare value at s[i], unless it only stands for one.
-func value(s string, i int) (v span, quoted bool) {
-	rest := s[i:min(len(s), i+longestValue)]
-	v = span{i, i + len(rest)}
-	for _, quote := range [...]string{`"`, `'`, `\"`} {
-		if body, ok := strings.CutPrefix(rest, quote); ok {
-			v.start = i + len(quote)
-			quoted = true
-			line, _, _ := strings.Cut(body, "\n")
-			line, _, _ = strings.Cut(line, quote)
-			v.end = v.start + len(line)
-		}
-	}
-	if n := strings.IndexAny(rest, " \t\r\n\"'`\\"); !quoted && n >= 0 {
-		v.end = i + n
-	}
-	if !quoted {
-		v.end = i + len(strings.TrimRight(s[i:v.end], ",;)}"))
-	}
-	word := s[v.start:v.end]
-	if word == "" || text.HasAnyPrefix(word, "$", "<", "{", "…", mask) || len(word) < 10 && text.InList(notValues, strings.ToLower(word)) {
-		return span{}, false
-	}
-	return v, quoted
-}
-
-func secretName(name string) bool {
-	if len(name) < 3 {
-		return false
+// weightOf judges a name by its parts, in snake, kebab or camel case.
+func weightOf(name string) weight {
+	if len(name) < 2 {
+		return harmless
 	}
 	lower := strings.ToLower(name)
-	for _, suffix := range [...]string{"password", "passwd", "passphrase", "secret", "token", "mnemonic", "credential", "credentials", "_pass", "_pwd", "_auth", "key_base"} {
-		if strings.HasSuffix(lower, suffix) {
-			return true
+	if !text.ContainsAny(lower, "pa", "pw", "se", "tok", "key", "cred", "auth", "si", "mnem", "dsn", "salt", "jwt", "bearer") {
+		return harmless
+	}
+	parts := partsOf(name)
+	w := harmless
+	for i, part := range parts {
+		switch {
+		case text.InList(tellingWords, part), strings.HasSuffix(part, "password"):
+			w = certain
+		case part == "key":
+			w = weightOfKey(name, parts[:i])
+		case text.InList(weakWords, part):
+			w = max(w, weightOfWeak(name, part, i))
+		case text.InList(aboutSecret, part):
+			w = harmless
+		case !text.InList(copies, part) && strings.Trim(part, "v0123456789") != "":
+			w = min(w, possible)
 		}
 	}
-	kind, ok := strings.CutSuffix(lower, "key")
-	if !ok {
-		return false
+	if text.InList("PWD OLDPWD PASS", name) { // the shell's directories, and a test's verdict
+		return harmless
 	}
-	if strings.HasSuffix(name, "_KEY") {
-		return !strings.HasSuffix(kind, "public_") && !strings.HasSuffix(kind, "primary_")
-	}
-	kind = strings.TrimRight(kind, "_-")
-	for _, suffix := range [...]string{"api", "secret", "private", "access", "signing", "encryption", "account"} {
-		if strings.HasSuffix(kind, suffix) {
-			return true
-		}
-	}
-	return false
+	return w
 }
+
+func weightOfKey(name string, before []string) weight {
+	switch {
+	case len(before) == 0:
+		return harmless
+	case text.InList(keyKinds, before[len(before)-1]):
+		return certain
+	case text.InList("public pub primary foreign sort cache partition idempotency storage", before[len(before)-1]):
+		return harmless
+	case name == strings.ToUpper(name) || strings.ContainsAny(name, "_-"):
+		return possible
+	}
+	return harmless
+}
+
+func weightOfWeak(name, part string, i int) weight {
+	inVariable := i > 0 && name == strings.ToUpper(name)
+	switch {
+	case inVariable && text.InList("pass pw pat", part):
+		return certain
+	case text.InList("session sessionid sid", part): // mostly an id; a cookie's is caught as a header
+		return harmless
+	}
+	return possible
+}
+
+func partsOf(name string) (parts []string) {
+	start := 0
+	for i := 0; i <= len(name); i++ {
+		separator := i == len(name) || !text.IsAlnum(name[i])
+		hump := !separator && i > 0 && isUpper(name[i]) && isLower(name[i-1])
+		if !separator && !hump {
+			continue
+		}
+		if i > start {
+			parts = append(parts, strings.ToLower(name[start:i]))
+		}
+		start = i
+		if separator {
+			start++
+		}
+	}
+	return parts
+}
+
+func isUpper(c byte) bool { return 'A' <= c && c <= 'Z' }
+
+func isLower(c byte) bool { return 'a' <= c && c <= 'z' }
+
+// nameBefore returns the name that ends just before s[i], past any quotes, brackets or emphasis, and where it starts.
+func nameBefore(s string, i int) (name string, start int) {
+	from := max(0, i-longestName)
+	end := i
+	for end > from && strings.IndexByte(" \t\"'\\]*`", s[end-1]) >= 0 {
+		end--
+	}
+	start = end
+	for start > from && isNameByte(s[start-1]) {
+		start--
+	}
+	if start > 0 && start < end && s[start-1] == '\\' { // the letter belongs to an escape
+		start++
+	}
+	// In prose, "API key" is one name.
+	if strings.EqualFold(s[start:end], "key") && start > 1 && s[start-1] == ' ' {
+		if kind, at := nameBefore(s, start-1); text.InList(keyKinds, strings.ToLower(kind)) {
+			start = at
+		}
+	}
+	return s[start:end], start
+}
+
+func isNameByte(c byte) bool { return text.IsAlnum(c) || c == '_' || c == '-' }

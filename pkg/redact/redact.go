@@ -1,8 +1,9 @@
 // Package redact removes secrets from text, as a best effort.
 //
-// It knows the token formats of common vendors, private key blocks, JWTs, passwords in URLs,
-// authorization headers, and values given to a name that sounds secret. It does not guess from
-// randomness, so commit hashes and UUIDs stay readable, and a secret of unknown shape gets through.
+// It knows the token formats of common vendors, private key blocks, JWTs, credentials in URLs,
+// headers and commands' flags, and values given to a name that sounds secret. It never goes by
+// randomness alone, so commit hashes and UUIDs stay readable, and a secret that nothing names gets through.
+// Start at [Text] and [Event].
 //
 // Redact before shortening: half a token is no longer recognised.
 package redact
@@ -18,33 +19,28 @@ const mask = "[REDACTED]"
 // span is the part of the text to hide. The zero span hides nothing.
 type span struct{ start, end int }
 
-// Text returns s with each secret replaced by "[REDACTED]". It takes one pass over s, and reads
+// Text returns s with each secret replaced by "[REDACTED]". Its time is linear, and it reads
 // text that is still JSON-escaped as well as plain text.
 func Text(s string) string {
+	// Colour codes or invisible characters could split a secret, and be dropped later.
+	if visible := text.Printable(s); visible != s {
+		if masked := scan(visible); masked != visible {
+			return masked
+		}
+	}
+	return scan(s)
+}
+
+func scan(s string) string {
 	var b strings.Builder
 	kept := 0
 	for i := 0; i < len(s); {
-		var secret span
-		next := i + 1
-		switch c := s[i]; {
-		case text.IsAlnum(c):
-			for next < len(s) && text.IsAlnum(s[next]) {
-				next++
-			}
-			secret = token(s, i, next)
-		case c == '\\' && next < len(s) && strings.IndexByte("nrt", s[next]) >= 0:
-			next++ // the letter belongs to the escape, not to the word after it
-		case c == ':' && strings.HasPrefix(s[i:], "://"):
-			secret = urlPassword(s, i+3)
-		case c == '=' || c == ':':
-			secret = assignment(s, i)
-		case c == '-' && next < len(s) && s[next] == '-':
-			secret = privateKey(s, i)
-			if secret.end == 0 {
-				secret = option(s, i)
-			}
+		if s[i] == ' ' {
+			i++
+			continue
 		}
-		if secret.end > secret.start && secret.start >= kept {
+		secret, next := secretAt(s, i)
+		if secret.found() && secret.start >= kept {
 			b.WriteString(s[kept:secret.start])
 			b.WriteString(mask)
 			kept = secret.end
@@ -56,6 +52,67 @@ func Text(s string) string {
 		return s
 	}
 	return b.String() + s[kept:]
+}
+
+func (v span) found() bool { return v.end > v.start }
+
+// secretAt returns the secret that the word or the mark at s[i] gives away, and where the next begins.
+func secretAt(s string, i int) (secret span, next int) {
+	next = i + 1
+	if text.IsAlnum(s[i]) {
+		for next < len(s) && text.IsAlnum(s[next]) {
+			next++
+		}
+		return afterWord(s, i, next), next
+	}
+	switch s[i] {
+	case '\\':
+		next = endOfEscape(s, i)
+	case ':':
+		if strings.HasPrefix(s[i:], "://") {
+			return inURL(s, i+len("://")), next
+		}
+		secret = assignment(s, i)
+	case '=', ',', '>':
+		secret = assignment(s, i)
+	case '@':
+		secret = inDSN(s, i)
+	case '-':
+		secret = privateKey(s, i)
+		if !secret.found() && (i == 0 || s[i-1] == ' ') {
+			secret = flag(s, i)
+		}
+	}
+	return secret, next
+}
+
+func afterWord(s string, start, end int) span {
+	if end == len(s) {
+		return token(s, start, end)
+	}
+	if secret := token(s, start, end); secret.found() {
+		return secret
+	}
+	switch s[end] {
+	case ' ':
+		return inProse(s, start, end)
+	case '_', '-':
+		return selfNamed(s, start, end)
+	}
+	return span{}
+}
+
+// endOfEscape passes over an escape that is written out, so that its letters do not join the word after it.
+func endOfEscape(s string, i int) int {
+	for _, opening := range [...]string{`\u001b[`, `\x1b[`, `\033[`, `\e[`} {
+		if rest, ok := strings.CutPrefix(s[i:], opening); ok {
+			return min(len(s), len(s)-len(strings.TrimLeft(rest, "0123456789;"))+1)
+		}
+	}
+	if text.HasAnyPrefix(s[i:], `\n`, `\r`, `\t`) {
+		return i + 2
+	}
+	return i + 1
 }
 
 // run returns the end of the letters, digits and bytes of extra that start at i, looking no
@@ -94,14 +151,4 @@ func privateKey(s string, i int) span {
 		}
 		stop = next
 	}
-}
-
-func urlPassword(s string, i int) span {
-	authority := s[i:run(s, i, "-._~%!$&*+,;=:@^#?")]
-	at := strings.LastIndexByte(authority, '@')
-	colon := strings.IndexByte(authority, ':')
-	if colon < 0 || colon > at || strings.HasPrefix(authority[colon+1:], "$") {
-		return span{}
-	}
-	return span{i + colon + 1, i + at}
 }

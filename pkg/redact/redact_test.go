@@ -18,6 +18,15 @@ var forms = []string{
 	"-----BEGIN RSA PRIVATE KEY-----\n%s\n-----END RSA PRIVATE KEY-----", "-----BEGIN OPENSSH PRIVATE KEY-----\n%s",
 	"postgres://app:%s@db.example.com/x", "Authorization: Bearer %s", "Authorization: Basic %s",
 	"export API_TOKEN=%s", "DB_PASSWORD='a %s'", `{"client_secret": "%s"}`, `{\"apiKey\":\"%s\"}`, "password: %s", "AWS_SECRET_ACCESS_KEY = %s", "--password %s",
+	"my password is %s", "the password for the database is %s.", "API key: %s", "**Password:** %s", "set the token to `%s`",
+	"curl -u admin:%s x", "mysql -u root -p%s", "docker login -u me -p %s", "gh secret set N --body %s", "sshpass -p '%s' ssh x", "redis-cli -a %s",
+	"CREATE USER a PASSWORD '%s'", "IDENTIFIED BY '%s'", "aws configure set aws_secret_access_key %s", "openssl rsa -passin pass:%s",
+	"Authorization: Token %s", `"Authorization": "%s"`, "Cookie: theme=dark; session=%s", "X-Api-Key: %s",
+	"API_KEY_PROD=%s", "JWT_SECRET_V2=%s", "GH_PAT=%s", "Server=x;Pwd=%s;Db=y", "STRIPE_KEY=%s", "secretForSigning: %s",
+	`os.environ["API_KEY"] = "%s"`, `setenv("DB_PASSWORD", "%s")`, "<password>%s</password>", "- name: DB_PASSWORD\n  value: %s", `{"name":"API_TOKEN","value":"%s"}`,
+	`"auth": "%s"`, "password: x7(%s", "https://%s@example.com/r.git", "postgres://app:a/%s@db/x", "https://example.com/?key=%s&a=b",
+	"https://example.com/f?a=b&X-Amz-Signature=%s", "https://discord.com/api/webhooks/123/%s", "app:%s@tcp(db:3306)/x",
+	"acme_secret_%s", "\x1b[31mghp_%s\x1b[0m", "ghp\x1b[0m_%s", `\u001b[31mghp_%s`, "ghp\u200b_%s",
 }
 
 func TestKnownForms(t *testing.T) {
@@ -46,6 +55,10 @@ func TestOrdinaryTextStays(t *testing.T) {
 		"commit 4f2a9c1d4f2a9c1d4f2a9c1d4f2a9c1d4f2a9c1d", "id=11111111-2222-4333-8444-555555555555", "sk-learn-compatible-estimators",
 		"token := lexer.Next()", "if password == other {", "API_TOKEN=$TOKEN", "max_tokens=4096", "https://example.com:8080/a@b", "password: string",
 		"handoff-install --keep-secret --uninstall", "the token: it is parsed next",
+		"SORT_KEY=created_at", "CACHE_KEY=test", "invalid token: unexpected", "privateKey: Uint8Array", "the password is wrong",
+		"TOKEN_URL=https://example.com/oauth2", "mkdir -p build2/out", "docker run -p 8080:80 -u 1000:1000 x", "ssh://git@example.com/r", "PWD=/home/me",
+		"token = tokens[i+1]", "password: hashPassword(input)", "Authorization: Bearer $TOKEN", "secretKey: Ed25519PrivateKey", "mysql -u root -p db",
+		"https://example.com/?key=name", "Cookie: theme=dark", "the API key is missing",
 	} {
 		if got := redact.Text(s); got != s {
 			t.Errorf("%q became %q", s, got)
@@ -62,12 +75,27 @@ func TestSecretFiles(t *testing.T) {
 		{transcript.Tool{Name: "Read", Path: `C:\Users\x\.ssh\config`}, true},
 		{transcript.Tool{Name: "Bash", Command: "cat wallet.json | head"}, true},
 		{transcript.Tool{Name: "Grep"}, true},
+		{transcript.Tool{Name: "Read", Path: "k8s/secrets.yaml"}, true},
+		{transcript.Tool{Name: "Read", Path: "server.key"}, true},
+		{transcript.Tool{Name: "Read", Path: "credentials.json"}, true},
+		{transcript.Tool{Name: "Read", Path: "terraform.tfvars"}, true},
+		{transcript.Tool{Name: "Bash", Command: "cat ~/.kube/config .htpasswd"}, true},
+		{transcript.Tool{Name: "Bash", Command: "source .env && echo $COLOUR"}, true},
 		{transcript.Tool{Name: "Read", Path: "/app/.env.example"}, false},
 		{transcript.Tool{Name: "Read", Path: "/app/wallet.go"}, false},
 	} {
 		got := redact.Event(transcript.Event{Kind: transcript.Result, Tool: &c.tool, Text: ".env:COLOUR=blue"})
 		if strings.Contains(got.Text, "blue") == c.withheld {
 			t.Errorf("%+v: got %q", c.tool, got.Text)
+		}
+	}
+}
+
+func TestUsingASecretsFileShowsNothing(t *testing.T) {
+	for _, command := range []string{"source .env && go test", "ssh -i ~/.ssh/key host make test", "node --env-file .env app.js", "git add .env"} {
+		got := redact.Event(transcript.Event{Kind: transcript.Result, Tool: &transcript.Tool{Name: "Bash", Command: command}, Text: "ok"})
+		if got.Text != "ok" {
+			t.Errorf("%s: got %q", command, got.Text)
 		}
 	}
 }

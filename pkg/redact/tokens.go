@@ -116,7 +116,8 @@ func credential(s string, start, end int) span {
 	}
 	value := strings.TrimRight(s[end+1:run(s, end+1, "-._~+/=")], ".")
 	inHeader := strings.HasSuffix(s[:start], "uthorization: ") && len(value) >= 8
-	if inHeader || strings.EqualFold(s[start:end], "bearer") && len(value) >= 16 && !isPhrase(value) {
+	bearer := strings.EqualFold(s[start:end], "bearer") && len(value) >= 16 && !isPhrase(value)
+	if inHeader || bearer {
 		return span{end + 1, end + 1 + len(value)}
 	}
 	return span{}
