@@ -7,10 +7,12 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/handoff-toolkit/handoff/cmd/internal/cli"
 	"github.com/handoff-toolkit/handoff/cmd/internal/install"
 	"github.com/handoff-toolkit/handoff/cmd/internal/repo"
+	"github.com/handoff-toolkit/handoff/cmd/internal/store/archive"
 	"github.com/handoff-toolkit/handoff/cmd/internal/sys"
 	installd "github.com/handoff-toolkit/handoff/install.d"
 	"github.com/handoff-toolkit/handoff/pkg/text"
@@ -21,6 +23,7 @@ const usage = `Usage:
   handoff-install --uninstall [--dry-run] [--keep-secret | --remove-secret] [SCOPE]
   handoff-install --doctor [--project DIR]
   handoff-install --plugin DIR [--dry-run]
+  handoff-install --archive on|off
 
 Puts the six programs, the skills and a signing key in your Claude directory
 (CLAUDE_CONFIG_DIR, else CLAUDE_HOME, else ~/.claude), adds the hooks to
@@ -30,10 +33,11 @@ settings.json, and checks the result. Running it again upgrades.
   --copy, --link     copy the programs (the default), or link to where they are
   --model M          set the model, if the settings name none
   --wrap-statusline  show our part after the status line that you have
-  --uninstall        undo the install; handoffs stay
+  --uninstall        undo the install; handoffs and the archive stay
   --keep-secret      keep the key; --remove-secret deletes it even if something still signs with it
   --doctor           check the installation, and give the fix for each finding
   --plugin DIR       write a plugin marketplace to DIR instead, and change nothing else
+  --archive on|off   keep sessions for good, in every project that has no choice of its own, or stop doing so
   --json             print the outcome as JSON
   --version, --help
 
@@ -53,7 +57,7 @@ func main() { cli.Main("handoff-install", usage, run) }
 
 type options struct {
 	install.Options
-	scope, plugin             string
+	scope, plugin, archive    string
 	uninstall, doctor, asJSON bool
 }
 
@@ -76,6 +80,8 @@ func run(c *cli.Call) error {
 	var result outcome
 	var next string
 	switch {
+	case o.archive != "":
+		return switchArchive(archive.At(c.Home), o.archive == "on")
 	case o.doctor:
 		result.Report = in.Doctor()
 	case o.uninstall:
@@ -86,7 +92,7 @@ func run(c *cli.Call) error {
 	default:
 		if result.Plan, err = in.Install(); err == nil && !o.DryRun {
 			result.Report = in.Doctor()
-			next = fmt.Sprintf(nextSteps, in.Bin())
+			next = fmt.Sprintf(nextSteps, in.Bin()) + aboutArchive(archive.At(c.Home))
 		}
 	}
 	if err != nil {
@@ -102,6 +108,27 @@ func run(c *cli.Call) error {
 	}
 	return err
 }
+
+func switchArchive(all archive.Archive, on bool) error {
+	if err := all.SetOn(on); err != nil {
+		return err
+	}
+	_, err := fmt.Print(strings.TrimPrefix(aboutArchive(all), "\n"))
+	return err
+}
+
+func aboutArchive(all archive.Archive) string {
+	if !all.On() {
+		return "\nThe archive is off. What it holds stays in " + text.Path(all.Dir) + "\n"
+	}
+	return fmt.Sprintf(archiveNotice, text.Path(all.Dir))
+}
+
+const archiveNotice = `
+Each session's requests, replies, commands and Notes are kept until you delete them,
+with secrets masked and no file contents, in %s
+To refuse that: handoff-install --archive off, or in one project handoff-write --archive off.
+`
 
 const nextSteps = `
 New Claude Code sessions now hand off by themselves; /handoff adds your Notes.
@@ -147,6 +174,7 @@ func parse(c *cli.Call) (*options, error) {
 	f.BoolVar(&o.RemoveSecret, "remove-secret", false, "")
 	f.BoolVar(&o.doctor, "doctor", false, "")
 	f.StringVar(&o.plugin, "plugin", "", "")
+	f.StringVar(&o.archive, "archive", "", "")
 	f.BoolVar(&o.asJSON, "json", false, "")
 	f.StringVar(&o.scope, "scope", "", "")
 	f.StringVar(&o.Project, "project", "", "")
@@ -155,12 +183,14 @@ func parse(c *cli.Call) (*options, error) {
 		return nil, err
 	}
 	const scope = " scope project local json"
-	err := cmp.Or(c.Allow("doctor", scope), c.Allow("uninstall", "dry-run keep-secret remove-secret"+scope), c.Allow("plugin", "dry-run copy json"))
+	err := cmp.Or(c.Allow("doctor", scope), c.Allow("uninstall", "dry-run keep-secret remove-secret"+scope), c.Allow("plugin", "dry-run copy json"), c.Allow("archive", ""))
 	inProject := o.scope == "project" || c.Given("project") || o.Local
 	validScope := o.scope == "project" || (o.scope == "user" && !inProject)
 	switch {
 	case err != nil:
 		return nil, err
+	case c.Given("archive") && !text.InList("on off", o.archive):
+		return nil, cli.Usagef("--archive takes on or off")
 	case o.Copy && o.Link:
 		return nil, cli.Usagef("--copy cannot be combined with --link")
 	case o.KeepSecret && o.RemoveSecret, (o.KeepSecret || o.RemoveSecret) && !o.uninstall:

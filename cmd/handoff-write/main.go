@@ -17,12 +17,13 @@ import (
 	"github.com/handoff-toolkit/handoff/cmd/internal/store"
 	"github.com/handoff-toolkit/handoff/cmd/internal/store/home"
 	"github.com/handoff-toolkit/handoff/cmd/internal/sys"
+	"github.com/handoff-toolkit/handoff/pkg/text"
 )
 
 const usage = `Usage:
   handoff-write [--if-curated] [--session-id ID] [--takeover]
   handoff-write (--notes FILE | --notes - | --draft) [--close ID]... [--label SLUG] [--export] [--check]
-  handoff-write --close ID... | --receipt TEXT | --restamp | --trust
+  handoff-write --close ID... | --receipt TEXT | --restamp | --trust | --archive on|off
 
 Publishes a handoff for this project and prints its path: a git snapshot, what
 the session was observed to do, the Rules, and any Notes.
@@ -39,6 +40,7 @@ the session was observed to do, the Rules, and any Notes.
   --receipt TEXT   log what the loaded handoff lacked, in that handoff
   --restamp        seal the current handoff again after an edit to its Rules or Notes
   --trust          show the pin and the rules, and seal them for this project
+  --archive on|off keep this project's sessions for good, or stop doing so
   --json           print the outcome as JSON
   --version, --help
 
@@ -51,7 +53,7 @@ Examples:
 
 type options struct {
 	publish.Request
-	notes, sessionID, receipt                       string
+	notes, sessionID, receipt, archive              string
 	draft, check, ifCurated, restamp, trust, asJSON bool
 }
 
@@ -70,6 +72,9 @@ func run(c *cli.Call) error {
 	p, err := c.Open(o.sessionID)
 	if err != nil {
 		return err
+	}
+	if o.archive != "" {
+		return switchArchive(p, o.archive == "on")
 	}
 	if o.check {
 		return check(p, o)
@@ -117,6 +122,7 @@ func parse(c *cli.Call) (*options, error) {
 	f.StringVar(&o.receipt, "receipt", "", "")
 	f.BoolVar(&o.restamp, "restamp", false, "")
 	f.BoolVar(&o.trust, "trust", false, "")
+	f.StringVar(&o.archive, "archive", "", "")
 	f.BoolVar(&o.asJSON, "json", false, "")
 	f.BoolFunc("if-stale-by", "", func(string) error {
 		c.Warnf("--if-stale-by is an old name for --if-curated, and its number is ignored")
@@ -136,7 +142,7 @@ func validate(c *cli.Call, o *options) error {
 	const withNotes = "close label export check takeover session-id json"
 	for _, err := range []error{
 		c.Allow("draft", withNotes), c.Allow("notes", withNotes), c.Allow("if-curated", "if-stale-by session-id takeover json"),
-		c.Allow("receipt", "session-id json"), c.Allow("restamp", "session-id json"), c.Allow("trust", "json"),
+		c.Allow("receipt", "session-id json"), c.Allow("restamp", "session-id json"), c.Allow("trust", "json"), c.Allow("archive", ""),
 	} {
 		if err != nil {
 			return err
@@ -145,6 +151,8 @@ func validate(c *cli.Call, o *options) error {
 	preApproved := o.draft || o.notes == "-" || c.Given("receipt")
 	otherSession := o.sessionID != "" && c.Env.Session != "" && o.sessionID != c.Env.Session
 	switch {
+	case c.Given("archive") && !text.InList("on off", o.archive):
+		return cli.Usagef("--archive takes on or off")
 	case c.Given("draft") && !o.draft:
 		return cli.Usagef("--draft takes no value")
 	case c.Given("session-id") && !agent.ValidID(o.sessionID):
@@ -209,6 +217,22 @@ func write(p *project.Project, o *options) (*publish.Written, error) {
 		return written, err
 	}
 	return publish.Snapshot(p, o.Request)
+}
+
+func switchArchive(p *project.Project, on bool) error {
+	all, err := p.Archive()
+	if err == nil {
+		err = all.SetOn(on)
+	}
+	if err != nil {
+		return err
+	}
+	if on {
+		fmt.Println("This project's sessions are kept in", text.Path(all.Dir))
+	} else {
+		fmt.Println("This project's sessions are no longer archived. What is there stays in", text.Path(all.Dir))
+	}
+	return nil
 }
 
 func readNotes(source string) (string, error) {

@@ -202,6 +202,7 @@ func rewind(d *Digest, e transcript.Event) bool {
 	}
 	turn := d.turnOf(first)
 	d.Said = slices.DeleteFunc(d.Said, func(m Message) bool { return m.Turn >= turn })
+	d.Instructions = slices.DeleteFunc(d.Instructions, func(i Instruction) bool { return i.Turn >= turn })
 	if withdrawn {
 		return false
 	}

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/handoff-toolkit/handoff/pkg/redact"
 	"github.com/handoff-toolkit/handoff/pkg/transcript"
 )
 
@@ -63,6 +64,8 @@ type Digest struct {
 	// Unfinished is an operation that git was in the middle of at the session's end.
 	Unfinished string `json:"git_unfinished,omitempty"`
 
+	// Instructions are the newest of the user's that are meant to last.
+	Instructions []Instruction `json:"instructions,omitempty"`
 	// Said is the pool of sentences that an account is chosen from: at most [MaxPool] bytes of them.
 	Said []Message `json:"said,omitempty"`
 	// Messages counts all that were ever added to Said.
@@ -147,6 +150,7 @@ func (d *Digest) Clone() *Digest {
 	c.Commits = slices.Clone(d.Commits)
 	c.Todos = slices.Clone(d.Todos)
 	c.Tasks = slices.Clone(d.Tasks)
+	c.Instructions = slices.Clone(d.Instructions)
 	c.Said = slices.Clone(d.Said)
 	for i := range c.Said {
 		c.Said[i].Sentences = slices.Clone(c.Said[i].Sentences)
@@ -155,6 +159,39 @@ func (d *Digest) Clone() *Digest {
 		c.Check = new(*d.Check)
 	}
 	return &c
+}
+
+// Redact masks the secrets in a stored Digest that the rules of its day missed.
+func (d *Digest) Redact() {
+	texts := []*string{&d.Ending, &d.Reply, &d.LastWords, &d.Pending}
+	for _, list := range [][]string{d.CutOff, d.Decisions, d.Refusals} {
+		for i := range list {
+			texts = append(texts, &list[i])
+		}
+	}
+	for i := range d.Requests {
+		texts = append(texts, &d.Requests[i].Text, &d.Requests[i].Answers)
+	}
+	for i := range d.Commits {
+		texts = append(texts, &d.Commits[i].Subject)
+	}
+	for i := range d.Todos {
+		texts = append(texts, &d.Todos[i].Text)
+	}
+	for i := range d.Instructions {
+		texts = append(texts, &d.Instructions[i].Text)
+	}
+	for _, m := range d.Said {
+		for i := range m.Sentences {
+			texts = append(texts, &m.Sentences[i].Text)
+		}
+	}
+	if d.Check != nil {
+		texts = append(texts, &d.Check.Command, &d.Check.Output)
+	}
+	for _, s := range texts {
+		*s = redact.Text(*s)
+	}
 }
 
 // turn is the number of the latest request, counted from 1.

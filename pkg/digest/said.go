@@ -10,6 +10,9 @@ import (
 // MaxPool bounds the bytes of sentences that a Digest holds. Past it, those of least worth go.
 const MaxPool = 32 << 10
 
+// maxSentences keeps one message from filling the pool.
+const maxSentences = 400
+
 // Speaker says whose words a message is.
 type Speaker string
 
@@ -57,12 +60,16 @@ type Sentence struct {
 // say adds a message to the pool, by its sentences.
 func say(d *Digest, by Speaker, body string) {
 	const wholeUpTo = 900 // characters of a user's prose
-	sentences := split(body, by == User || by == Comment)
+	byUser := by == User || by == Comment
+	sentences := split(body, byUser)
 	length := 0
 	for _, s := range sentences {
 		length += utf8.RuneCountInString(s.Text)
 	}
 	addMessage(d, Message{By: by, Sentences: sentences, Long: by == Planner || length > wholeUpTo})
+	if byUser && len(sentences) > 0 {
+		addInstructions(d, body)
+	}
 }
 
 // sayLine adds a message that is one fact.
@@ -77,6 +84,11 @@ func addMessage(d *Digest, m Message) {
 	if len(m.Sentences) == 0 {
 		return
 	}
+	m.Sentences = m.Sentences[:min(len(m.Sentences), maxSentences)]
+	// A quarter of the pool goes at once, so that it is seldom done.
+	if poolSize(d.Said)+poolSize([]Message{m}) > MaxPool {
+		shrinkPool(d, min(MaxPool*3/4, MaxPool-poolSize([]Message{m})))
+	}
 	d.Messages++
 	m.Number = d.Messages
 	m.Turn = d.turn()
@@ -85,9 +97,6 @@ func addMessage(d *Digest, m Message) {
 		overtake(d.Said, m)
 	}
 	d.Said = append(d.Said, m)
-	if poolSize(d.Said) > MaxPool {
-		shrinkPool(d)
-	}
 }
 
 // overtake marks the earlier messages that a newer one of the model's corrects.
@@ -156,8 +165,8 @@ func poolSize(said []Message) (size int) {
 	return size
 }
 
-// shrinkPool drops a quarter of the pool at once, so that it is seldom done.
-func shrinkPool(d *Digest) {
+// shrinkPool drops the sentences of least worth until limit bytes are left.
+func shrinkPool(d *Digest, limit int) {
 	type candidate struct {
 		sentence *Sentence
 		worth    float64
@@ -178,7 +187,7 @@ func shrinkPool(d *Digest) {
 		}
 	}
 	slices.SortStableFunc(all, func(a, b candidate) int { return cmp.Compare(a.worth, b.worth) })
-	for size := poolSize(d.Said); size > MaxPool*3/4; all = all[1:] {
+	for size := poolSize(d.Said); size > max(0, limit); all = all[1:] {
 		size -= len(all[0].sentence.Text) + sentenceOverhead
 		all[0].sentence.Text = ""
 	}

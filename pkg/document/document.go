@@ -76,6 +76,8 @@ type Meta struct {
 	Bare       bool `json:"bare,omitempty"`
 	Slight     bool `json:"slight,omitempty"`
 	Unattended bool `json:"unattended,omitempty"`
+	// AllRules means that Rules is a copy of all of the project's binding rules at the time.
+	AllRules bool `json:"all_rules,omitempty"`
 }
 
 // Parse reads a handoff of any version. Markdown with no envelope becomes its Notes.

@@ -50,6 +50,12 @@ const (
 	ByClient    = "the client"
 )
 
+// The drivers of a session, other than a person.
+const (
+	Script   = "script"
+	Teammate = "teammate"
+)
+
 // Event is one thing that happened in a session.
 type Event struct {
 	Kind   Kind      `json:"kind"`
@@ -72,6 +78,8 @@ type Event struct {
 	// Follows holds ids, split by spaces, for the point of the conversation that a request goes on from.
 	// If an earlier request has one of them too, the user rewound to before that request.
 	Follows string `json:"follows,omitempty"`
+	// Driver is set if no person drives the session.
+	Driver string `json:"driver,omitempty"`
 }
 
 // Tool describes a call and, in a [Result], how it ended.

@@ -23,6 +23,7 @@ type record struct {
 	meta, summary, sidechain, apiError                   bool
 	denial, decision                                     []byte
 	deniedByPerson                                       bool
+	scripted, inTeam, named                              bool
 	orphan                                               bool // its parent is null
 	parsed                                               message
 }
@@ -89,6 +90,12 @@ func (r *record) set(key, value []byte, kind jsonparser.ValueType) {
 		}
 	case "prUrl":
 		r.url = value
+	case "entrypoint":
+		r.scripted = bytes.HasPrefix(value, []byte("sdk-cli"))
+	case "teamName":
+		r.inTeam = len(value) > 0
+	case "agentName":
+		r.named = len(value) > 0 && string(value) != "team-lead"
 	case "toolDenialKind":
 		r.denial = value
 	case "permissionDecision":
@@ -228,6 +235,14 @@ func (p *parser) begin(r *record, raw []byte) {
 		b.Record = text.Hash(string(raw[max(0, len(raw)-4096):]))
 	}
 	b.Time, _ = time.Parse(time.RFC3339, string(r.timestamp)) // zero if absent
+	switch {
+	case r.inTeam && r.named:
+		b.Driver = Teammate
+	case r.scripted:
+		b.Driver = Script
+	default:
+		b.Driver = ""
+	}
 	reuse(&b.Session, r.session)
 	reuse(&b.Dir, r.cwd)
 	reuse(&b.Branch, r.branch)

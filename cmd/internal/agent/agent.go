@@ -12,6 +12,8 @@ import (
 
 // Agent is one coding agent, as this process's environment describes it.
 type Agent interface {
+	// Name is what the archive and the briefing call it.
+	Name() string
 	// Env returns what the agent has told this process through variables.
 	Env() Env
 	// ParseHook reads a payload, which is a valid JSON object.

@@ -33,6 +33,8 @@ type Hook struct {
 	Transcript string
 	Cwd        string
 	ProjectDir string
+	// MovedTo is the directory that the user has moved the session to, if it is not where it was launched.
+	MovedTo string
 	// Subagent is set only when a subagent fired the hook.
 	Subagent string
 

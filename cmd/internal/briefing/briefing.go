@@ -13,6 +13,7 @@ import (
 	"github.com/handoff-toolkit/handoff/cmd/internal/drift"
 	"github.com/handoff-toolkit/handoff/pkg/digest"
 	"github.com/handoff-toolkit/handoff/pkg/document"
+	"github.com/handoff-toolkit/handoff/pkg/redact"
 	"github.com/handoff-toolkit/handoff/pkg/text"
 )
 
@@ -41,6 +42,8 @@ type Input struct {
 	Notes     *document.Notes
 	NotesFrom string // where they were read
 	NotesTime time.Time
+	// Overtaken counts the sessions that have worked since the Notes were written.
+	Overtaken int
 	// Reports come newest first; only the first competes with the Notes for room.
 	Reports  []Report
 	Snapshot string
@@ -48,6 +51,9 @@ type Input struct {
 	UserFirst bool
 	// Unfinished is an operation that git is in the middle of now.
 	Unfinished string
+	// Earlier are the thread's sessions before those reports, newest first. More counts the project's others.
+	Earlier []Earlier
+	More    int
 	// Whole lists the arguments of handoff-load that show it all.
 	Whole []string
 	// WholeFile is the file to read instead, for a handoff that is not one of the project's.
@@ -64,7 +70,7 @@ type Input struct {
 
 // Empty reports whether there is nothing to say.
 func (in *Input) Empty() bool {
-	listed := len(in.Reports) + len(in.Binding) + len(in.Reference) + len(in.Drift) + len(in.Others)
+	listed := len(in.Reports) + len(in.Binding) + len(in.Reference) + len(in.Drift) + len(in.Others) + len(in.Earlier) + in.More
 	return listed == 0 && in.Notes == nil && in.Snapshot+in.Rebuilt == ""
 }
 
@@ -123,6 +129,7 @@ func (in *Input) page(notice *section) page {
 		}
 		p = append(p, sections...)
 	}
+	p = append(p, in.earlier())
 	p = append(p,
 		prose("## Rules that do not bind (for reference only)", "unverified rules", otherNotes, strings.Join(in.Reference, "\n")),
 		prose("## Git state when it was written", "git state", gitState, in.gitSummary()),
@@ -158,7 +165,7 @@ func findings(found []drift.Finding) (lines []string) {
 func list(heading, name string, r rank, items []string) *section {
 	s := &section{heading: heading, name: name}
 	for _, item := range items {
-		s.add(r, "- "+document.Neutralise(text.Line(item)))
+		s.add(r, "- "+document.Neutralise(text.Line(redact.Text(item))))
 	}
 	return s
 }
@@ -209,6 +216,8 @@ func (in *Input) advice() string {
 		return opening + "the context was compacted in the middle of work. Carry on from where the conversation stood; any Notes below are background."
 	case in.Advice != NoAdvice && drift.AnyBroken(in.Drift):
 		return opening + "a premise of these Notes is broken. Do not resume; tell the user what differs."
+	case in.Advice == AskFirst && in.Overtaken > 0:
+		return opening + "later sessions have overtaken these Notes. Go by what was observed since, and ask the user before acting."
 	case in.Advice == AskFirst:
 		return opening + "ask the user before acting on these Notes. /pickup checks them and resumes."
 	case in.Advice == GoOn:

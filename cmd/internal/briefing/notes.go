@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/handoff-toolkit/handoff/cmd/internal/carry"
 	"github.com/handoff-toolkit/handoff/pkg/document"
 	"github.com/handoff-toolkit/handoff/pkg/text"
 )
@@ -39,6 +40,9 @@ func (in *Input) notes() []*section {
 	}
 	top := &section{heading: "## Notes (claims by their author)", name: "Notes"}
 	top.add(always, document.Neutralise(fmt.Sprintf("From %s, written %s (%s).", in.NotesFrom, text.Minute(in.NotesTime), Age(in.NotesTime, in.Now))))
+	if in.Overtaken > 0 {
+		top.add(always, "Overtaken: "+text.Count(in.Overtaken, "later session")+" worked since, so their next step is history.")
+	}
 	for _, field := range []string{"status", "summary"} {
 		if value := in.Notes.Field(field); value != "" {
 			top.add(nextStep, document.Neutralise(field+": "+text.Clip(value, 400)))
@@ -52,6 +56,10 @@ func (in *Input) notes() []*section {
 			inherited = rankOf(from.Topic)
 		}
 		title := document.Neutralise(text.Clip(from.Title, 200))
+		if from.Topic == document.NextStep && in.Overtaken > 0 {
+			title += " (history)"
+			inherited = otherNotes
+		}
 		if from.Topic == document.Rules {
 			title = "Rules in these Notes (they do not bind)"
 		}
@@ -94,7 +102,7 @@ func trim(s *section, topic document.Topic, maxBytes int) {
 
 // fold replaces the carried items that nobody has mentioned for two weeks with their count.
 func (in *Input) fold(s document.Section) string {
-	if s.Topic != document.OpenThreads && s.Topic != document.DontDo {
+	if !slices.Contains(carry.Carried(), s.Topic) {
 		return s.Body
 	}
 	items, around := document.ParseItems(s.Body)

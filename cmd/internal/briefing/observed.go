@@ -6,6 +6,7 @@ import (
 
 	"github.com/handoff-toolkit/handoff/pkg/digest"
 	"github.com/handoff-toolkit/handoff/pkg/document"
+	"github.com/handoff-toolkit/handoff/pkg/redact"
 	"github.com/handoff-toolkit/handoff/pkg/text"
 )
 
@@ -20,7 +21,7 @@ type Report struct {
 func (r Report) Empty() bool { return r.Digest == nil && r.Stored == "" }
 
 // Markdown writes the whole report.
-func (r Report) Markdown() string { return r.Digest.Markdown() + r.Stored }
+func (r Report) Markdown() string { return redact.Text(r.Digest.Markdown() + r.Stored) }
 
 // LatestRequest returns what the user last typed, or nothing.
 func (r Report) LatestRequest() string {

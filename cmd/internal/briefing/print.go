@@ -6,6 +6,7 @@ import (
 
 	"github.com/handoff-toolkit/handoff/pkg/digest"
 	"github.com/handoff-toolkit/handoff/pkg/document"
+	"github.com/handoff-toolkit/handoff/pkg/redact"
 	"github.com/handoff-toolkit/handoff/pkg/text"
 )
 
@@ -51,8 +52,8 @@ func (s *section) joined() (lines []string) {
 			}
 			b.WriteString(kept[n].shown)
 		}
-		// Two harmless parts could make a phrase or a tag together.
-		lines = append(lines, document.Neutralise(g.before+b.String()+g.after))
+		// Better rules of redaction reach old text here. Two harmless parts could also make a tag together.
+		lines = append(lines, document.Neutralise(g.before+redact.Text(b.String())+g.after))
 		kept = kept[n:]
 	}
 	return lines

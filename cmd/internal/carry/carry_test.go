@@ -109,3 +109,28 @@ func TestRulesHaveALimit(t *testing.T) {
 		}
 	}
 }
+
+func TestGoalAndDecisionsAreCarried(t *testing.T) {
+	parent := &document.Document{Time: earlier, Notes: "## Goal\nShip it.\n## Key decisions\n- [aaa] SQLite\n\nNo daemon, in prose."}
+	for stated, want := range map[string]string{
+		"## Status\nGood.":  "### Goal\n\nShip it.\n\n### Status\n\nGood.",
+		"Plain text.":       "Plain text.\n\n### Goal\n\nShip it.",
+		"## Goal\nTest it.": "### Goal\n\nTest it.",
+		"---\na: b\n---":    "---\na: b\n---\n\n### Goal\n\nShip it.",
+	} {
+		notes := document.ParseNotes(stated)
+		carry.NewMerger(today, nil).Notes(notes, []*document.Document{parent})
+		want += "\n\n### Key decisions\n\n- [aaa] SQLite (2026-01-01)\n- [" + idOf("no daemon, in prose", 3) + "] No daemon, in prose. (2026-01-01)"
+		if got := notes.Markdown(); got != want {
+			t.Errorf("%q: got:\n%s", stated, got)
+		}
+	}
+}
+
+func TestOnlyRules(t *testing.T) {
+	for notes, want := range map[string]bool{"# Title\n## Rules\n- a": true, "## Rules\n- a\n## Goal\nb": false, "---\na: b\n---\n## Rules\n- a": false} {
+		if got := carry.OnlyRules(document.ParseNotes(notes)); got != want {
+			t.Errorf("%q: got %t", notes, got)
+		}
+	}
+}

@@ -29,8 +29,8 @@ func NewMerger(now time.Time, closing []string) *Merger {
 	return m
 }
 
-// wording is what two statements of one item have in common.
-func wording(item document.Item) string {
+// Wording is what two statements of one item have in common.
+func Wording(item document.Item) string {
 	return strings.ToLower(strings.TrimRight(text.Line(item.Text), "."))
 }
 
@@ -45,7 +45,7 @@ func (m *Merger) identify(items []document.Item) {
 	m.reserve(items)
 	for i, item := range items {
 		if item.ID == "" {
-			items[i].ID = m.newID(text.Hash(wording(item)))
+			items[i].ID = m.newID(text.Hash(Wording(item)))
 		}
 	}
 }
@@ -70,7 +70,7 @@ func (m *Merger) Merge(carried, stated []document.Item) []document.Item {
 	byWording := map[string]int{}
 	for i, item := range items {
 		byID[item.ID] = i
-		byWording[wording(item)] = i
+		byWording[Wording(item)] = i
 	}
 	for _, item := range stated {
 		if item.ID == "" && item.Date != "" {
@@ -78,7 +78,7 @@ func (m *Merger) Merge(carried, stated []document.Item) []document.Item {
 		}
 		i, known := byID[item.ID]
 		if !known {
-			i, known = byWording[wording(item)]
+			i, known = byWording[Wording(item)]
 		}
 		if known {
 			item.ID = items[i].ID
@@ -86,7 +86,7 @@ func (m *Merger) Merge(carried, stated []document.Item) []document.Item {
 			items[i] = item
 			continue
 		}
-		byWording[wording(item)] = len(items)
+		byWording[Wording(item)] = len(items)
 		items = append(items, m.admit(item))
 	}
 	m.identify(items)

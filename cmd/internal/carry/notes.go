@@ -44,22 +44,62 @@ func retitle(section *document.Section, first bool) {
 	}
 }
 
-// Notes brings the open threads, dead ends and log of parents, newest first, into notes.
+// Carried returns the topics whose items pass from one handoff to the next until they are closed.
+func Carried() []document.Topic {
+	return []document.Topic{document.OpenThreads, document.DontDo, document.Decisions}
+}
+
+// Notes brings the goal, the carried items and the log of parents, newest first, into notes.
 func (m *Merger) Notes(notes *document.Notes, parents []*document.Document) {
-	var threads, deadEnds, log []document.Item
+	carried := map[document.Topic][]document.Item{}
+	var log []document.Item
+	goal := ""
 	for _, parent := range slices.Backward(parents) {
 		theirs := document.ParseNotes(parent.Notes)
-		threads = append(threads, dated(theirs.Items(document.OpenThreads), parent.Time)...)
-		deadEnds = append(deadEnds, dated(theirs.Items(document.DontDo), parent.Time)...)
+		goal = cmp.Or(theirs.Text(document.Goal), goal)
+		for _, topic := range Carried() {
+			items := dated(itemsIn(theirs.Text(topic)), parent.Time)
+			m.reserve(items)
+			carried[topic] = append(carried[topic], items...)
+		}
 		log = append(log, theirs.Items(document.Log)...)
 		for _, entry := range parent.Log {
 			log = append(log, document.Item{Text: entry})
 		}
 	}
-	m.reserve(deadEnds)
-	setThreads(notes, m.Merge(threads, notes.Items(document.OpenThreads)))
-	notes.SetItems(document.DontDo, m.Merge(deadEnds, notes.Items(document.DontDo)))
+	if goal != "" && notes.Text(document.Goal) == "" {
+		at := 0
+		for at < len(notes.Sections) && notes.Sections[at].Level == 0 { // text under no heading must stay first
+			at++
+		}
+		notes.Sections = slices.Insert(notes.Sections, at, document.Section{Topic: document.Goal, Level: 3, Title: string(document.Goal), Body: goal})
+	}
+	setThreads(notes, m.Merge(carried[document.OpenThreads], notes.Items(document.OpenThreads)))
+	for _, topic := range Carried()[1:] {
+		notes.SetItems(topic, m.Merge(carried[topic], notes.Items(topic)))
+	}
 	setLog(notes, append(log, notes.Items(document.Log)...))
+}
+
+// itemsIn returns the list items of some Markdown, and each paragraph between them as one more.
+func itemsIn(markdown string) []document.Item {
+	items, prose := document.ParseItems(markdown)
+	for paragraph := range strings.SplitSeq(prose, "\n\n") {
+		paragraph = strings.TrimSpace(paragraph)
+		onlyHeading := strings.HasPrefix(paragraph, "#") && !strings.Contains(paragraph, "\n")
+		if !onlyHeading {
+			more, _ := document.ParseItems("- " + text.Line(paragraph))
+			items = append(items, more...)
+		}
+	}
+	return items
+}
+
+// OnlyRules reports whether Notes say nothing but rules.
+func OnlyRules(notes *document.Notes) bool {
+	return notes.FrontMatter == "" && !slices.ContainsFunc(notes.Sections, func(s document.Section) bool {
+		return s.Topic != document.Rules && s.Body != ""
+	})
 }
 
 // setThreads keeps the open threads, and lists those that were ticked off apart, where they are not carried.
@@ -86,7 +126,7 @@ func addList(notes *document.Notes, title string, items []document.Item) {
 func (m *Merger) CloseIn(doc *document.Document) (changed bool) {
 	before := len(m.closed)
 	notes := document.ParseNotes(doc.Notes)
-	for _, topic := range []document.Topic{document.OpenThreads, document.DontDo} {
+	for _, topic := range Carried() {
 		notes.SetItems(topic, m.Merge(dated(notes.Items(topic), doc.Time), nil))
 	}
 	if len(m.closed) == before {

@@ -2,24 +2,15 @@ package carry
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/handoff-toolkit/handoff/pkg/document"
-	"github.com/handoff-toolkit/handoff/pkg/text"
 )
 
 const maxRules = 3 << 10
 
 // RulesOf returns a handoff's rules. The bash tool allowed prose there, so a paragraph counts as one.
 func RulesOf(doc *document.Document) []document.Item {
-	items, prose := document.ParseItems(doc.Rules)
-	for paragraph := range strings.SplitSeq(prose, "\n\n") {
-		paragraph = strings.TrimSpace(paragraph)
-		onlyHeading := strings.HasPrefix(paragraph, "#") && !strings.Contains(paragraph, "\n")
-		if paragraph != "" && !onlyHeading {
-			items = append(items, document.Item{Text: text.Line(paragraph)})
-		}
-	}
+	items := itemsIn(doc.Rules)
 	NewMerger(doc.Time, nil).identify(items)
 	return dated(items, doc.Time)
 }

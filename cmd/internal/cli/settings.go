@@ -39,6 +39,7 @@ func readSettings(s *project.Settings) error {
 	v.words("inflight-dirs", &s.InflightDirs, "docs")
 	v.words("substrate-name", &s.SubstrateName, "")
 	v.words("substrate-inflight-dirs", &s.SubstrateInflightDirs, "")
+	v.toggle("archive", &s.Archive, true)
 	v.words("secret-file", &s.SecretFile, "")
 	v.toggle("trust-disable", &s.TrustDisable, false)
 

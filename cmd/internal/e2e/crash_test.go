@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -15,6 +16,7 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"github.com/handoff-toolkit/handoff/cmd/internal/store/archive"
 	"github.com/handoff-toolkit/handoff/pkg/seal"
 )
 
@@ -41,12 +43,31 @@ func (w *world) checkEachTurnOnce(turns int) {
 	}
 }
 
+// checkArchivedOnce reads the archive as jq would: every line must parse, and none may repeat a turn.
+func (w *world) checkArchivedOnce(session string, turns int) {
+	counts := map[string]int{}
+	for text := range strings.Lines(w.readAll(w.home + "/.claude/handoff/archive/*/sessions/" + session + ".jsonl")) {
+		var line archive.Line
+		w.must(json.Unmarshal([]byte(text), &line))
+		if line.Event != nil {
+			counts[line.Event.Text]++
+		}
+	}
+	for i := range turns {
+		asked := counts[fmt.Sprint("prompt ", i)]
+		answered := counts[fmt.Sprint("reply ", i)]
+		if asked != 1 || answered != 1 {
+			w.Fatalf("turn %d: the archive has its prompt %d times and its reply %d times", i, asked, answered)
+		}
+	}
+}
+
 func TestKilledAtAnyPoint(t *testing.T) {
 	t.Parallel()
 	w, random := newWorld(t), rand.New(rand.NewPCG(1, 0))
 	w.ok(w.in("a1"), "## Rules\n- Keep the schema.", "handoff-write", "--notes", "-")
 	// Each kind of run is killed within a span that follows how long it takes on this machine.
-	spans := [3]time.Duration{time.Millisecond, 5 * time.Millisecond, 5 * time.Millisecond}
+	spans := []time.Duration{time.Millisecond, 5 * time.Millisecond, 5 * time.Millisecond, 5 * time.Millisecond}
 	turns := 0
 	for killed := 0; killed < size(100, 1000); turns++ {
 		reply, late := fmt.Sprint("reply ", turns), random.IntN(2) == 0
@@ -55,10 +76,11 @@ func TestKilledAtAnyPoint(t *testing.T) {
 		if !late {
 			w.reply("a1", reply, smallModel, 1000)
 		}
-		kind := random.IntN(3)
+		kind := random.IntN(len(spans))
 		cmd := [...]*exec.Cmd{
 			w.hookCommand(context.Background(), "Stop", "a1", "last_assistant_message="+reply),
 			w.hookCommand(context.Background(), "PreCompact", "a1"),
+			w.hookCommand(context.Background(), "SessionEnd", "a1"),
 			w.command(context.Background(), w.in("a1"), fmt.Sprint("notes ", turns), "handoff-write", "--notes", "-"),
 		}[kind]
 		w.must(cmd.Start())
@@ -76,6 +98,7 @@ func TestKilledAtAnyPoint(t *testing.T) {
 	}
 	w.hook("SessionEnd", "a1")
 	w.checkEachTurnOnce(turns)
+	w.checkArchivedOnce("a1", turns)
 	briefing, _ := w.hook("SessionStart", "b1")
 	w.contains(briefing, fmt.Sprintf(`Latest: "prompt %d"`, turns-1), "provenance verified", "Keep the schema.")
 	if status := w.sh("git status --porcelain"); status != " M a.go\n" {
@@ -95,7 +118,8 @@ func TestManyWritersAtOnce(t *testing.T) {
 		var all []*exec.Cmd
 		for i := range writers {
 			notes := fmt.Sprintf("notes %d of round %d.\n## Rules\n- Rule %d.", i, round, i)
-			all = append(all, w.hookCommand(context.Background(), "Stop", "a1"),
+			event := [...]string{"Stop", "SessionEnd"}[i%2]
+			all = append(all, w.hookCommand(context.Background(), event, "a1"),
 				w.command(context.Background(), w.in("a1"), notes, "handoff-write", "--notes", "-"))
 		}
 		for _, cmd := range all {
@@ -106,8 +130,11 @@ func TestManyWritersAtOnce(t *testing.T) {
 		}
 		w.checkSealed()
 		w.checkEachTurnOnce(round + 1)
+		w.checkArchivedOnce("a1", round+1)
 		stored := w.read(currentPath) + w.readAll(".claude/handoff_history/*.md")
+		archived := w.readAll(w.home + "/.claude/handoff/archive/*/sessions/a1.jsonl")
 		for i := range writers {
+			w.contains(archived, fmt.Sprintf("notes %d of round %d.", i, round))
 			w.contains(stored, fmt.Sprintf("notes %d of round %d.", i, round))
 			w.contains(w.read(currentPath), fmt.Sprintf("Rule %d.", i))
 		}
@@ -185,6 +212,40 @@ func TestFullDisk(t *testing.T) {
 	w.contains(w.read(currentPath), "\nnewer")
 }
 
+func TestFullArchivePrunesNothing(t *testing.T) {
+	t.Parallel()
+	if !inNamespace(t) {
+		return
+	}
+	const sessions = 20
+	w := newWorld(t)
+	w.sh(`cd ~; mkdir -p .claude/handoff/archive; mount -t tmpfs -o size=2m none .claude/handoff/archive`)
+	defer w.sh("umount ~/.claude/handoff/archive")
+	w.hook("SessionStart", "z1")
+	w.sh("cat /dev/zero > ~/.claude/handoff/archive/filler || true")
+	var told string
+	for i := range sessions {
+		session := fmt.Sprint("a", i)
+		_, atStart := w.hook("SessionStart", session)
+		w.prompt(session, "prompt 0")
+		w.edit(session, "a.go")
+		w.reply(session, "reply 0", smallModel, 1000)
+		_, atEnd := w.hook("SessionEnd", session)
+		told += atStart + "\n" + atEnd + "\n"
+	}
+	w.contains(told, "the archive cannot be written (no space left on device)")
+	if dumps := strings.Count(w.readAll(".claude/handoff_backups/handoff_raw_*.md"), "\nprompt 0\n"); dumps != sessions {
+		t.Fatalf("%d of %d dumps are left", dumps, sessions)
+	}
+
+	w.sh("rm ~/.claude/handoff/archive/filler")
+	w.hook("SessionStart", "b1")
+	for i := range sessions {
+		w.checkArchivedOnce(fmt.Sprint("a", i), 1)
+	}
+	w.sh("test ! -e .claude/handoff_backups/handoff_raw_a0.md")
+}
+
 func TestManySessionsStayBounded(t *testing.T) {
 	t.Parallel()
 	w, sessions := newWorld(t), size(60, 1000)
@@ -202,7 +263,7 @@ func TestManySessionsStayBounded(t *testing.T) {
 		}
 	}
 	var files, kilobytes int
-	_, err := fmt.Sscan(w.sh(`set -- .claude "$HOME/.claude/handoff"; find "$@" -type f | wc -l; du -skc "$@" | tail -n 1`), &files, &kilobytes)
+	_, err := fmt.Sscan(w.sh(`set -- .claude "$HOME/.claude/handoff"; rm -r "$2/archive"; find "$@" -type f | wc -l; du -skc "$@" | tail -n 1`), &files, &kilobytes)
 	if t.Logf("%d files, %d KB after %d sessions", files, kilobytes, sessions); err != nil || files > 90 || kilobytes > 1024 {
 		t.Errorf("that is too much (%v)", err)
 	}

@@ -17,7 +17,7 @@ var layers = []string{
 	"install.d",
 	"sys", "repo",
 	"agent", "claudecode",
-	"store", "home dump", "journal",
+	"store", "home dump", "journal", "archive",
 	"carry thread drift meter", "briefing",
 	"project", "rules", "portable",
 	"record", "replay",

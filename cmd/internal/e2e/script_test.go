@@ -25,12 +25,13 @@ import (
 var scriptCommands = map[string]func(*script, []string){
 	"run": (*script).runCommand, "hook": (*script).hookEvent, "say": (*script).say, "age": (*script).age,
 	"statusline": (*script).statusLine, "mode": (*script).mode, "replace": (*script).replace, "fresh": (*script).fresh,
-	"sh":     func(s *script, args []string) { s.runCommand([]string{"sh", "-ec", args[0]}) },
-	"turn":   func(s *script, args []string) { s.turn(args[0], args[1], args[2:]...) },
-	"crash":  func(s *script, args []string) { s.crash(args[0][0]) },
-	"launch": func(s *script, _ []string) { s.launch = s.dir; s.ts.Setenv("T", filepath.Dir(s.transcript("x"))) },
-	"export": func(s *script, args []string) { name, value, _ := strings.Cut(args[0], "="); s.env[name] = value },
-	"unset":  func(s *script, args []string) { delete(s.env, args[0]) },
+	"sh":       func(s *script, args []string) { s.runCommand([]string{"sh", "-ec", args[0]}) },
+	"turn":     func(s *script, args []string) { s.turn(args[0], args[1], args[2:]...) },
+	"sessions": (*script).sessions,
+	"crash":    func(s *script, args []string) { s.crash(args[0][0]) },
+	"launch":   func(s *script, _ []string) { s.launch = s.dir; s.ts.Setenv("T", filepath.Dir(s.transcript("x"))) },
+	"export":   func(s *script, args []string) { name, value, _ := strings.Cut(args[0], "="); s.env[name] = value },
+	"unset":    func(s *script, args []string) { delete(s.env, args[0]) },
 	"notes": func(s *script, args []string) {
 		s.write(s.ts.Getenv("WORK")+"/stdin", strings.ReplaceAll(args[1], `\n`, "\n"))
 		s.runCommand(append([]string{"@" + args[0], "<" + s.ts.Getenv("WORK") + "/stdin", "handoff-write", "--notes", "-"}, args[2:]...))
@@ -193,4 +194,18 @@ func (s *script) fresh([]string) {
 	s.world = makeWorld(s.ts, s.ts.Getenv("WORK"))
 	s.ts.Check(s.ts.Chdir(s.project))
 	s.ts.Setenv("T", filepath.Dir(s.transcript("x")))
+}
+
+// sessions plays numbered sessions in one terminal, each with an edit and ended by /clear.
+func (s *script) sessions(args []string) {
+	from, err := strconv.Atoi(args[1])
+	s.must(err)
+	to, err := strconv.Atoi(args[2])
+	s.must(err)
+	for i := from; i <= to; i++ {
+		id := fmt.Sprint(args[0], i)
+		s.hook("SessionStart", id, "source=clear")
+		s.turn(id, fmt.Sprintf("Work on item %d of the list.", i), "a.go")
+		s.hook("SessionEnd", id, "reason=clear")
+	}
 }

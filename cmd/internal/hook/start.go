@@ -11,6 +11,7 @@ import (
 	"github.com/handoff-toolkit/handoff/cmd/internal/project"
 	"github.com/handoff-toolkit/handoff/cmd/internal/publish"
 	"github.com/handoff-toolkit/handoff/cmd/internal/record"
+	"github.com/handoff-toolkit/handoff/cmd/internal/rules"
 	"github.com/handoff-toolkit/handoff/cmd/internal/store/journal"
 	"github.com/handoff-toolkit/handoff/cmd/internal/thread"
 )
@@ -21,24 +22,31 @@ func Start(p *project.Project) (*load.Briefing, error) {
 	handoffs := p.Store.Handoffs(thread.MaxLoaded)
 	p.KeepSessionsPrivate()
 	source := cmp.Or(p.Hook.Source, agent.Startup)
-	if !p.FromAgent() {
-		return load.NewView(p, handoffs, record.CloseEnded(p)).Brief(source, nil), nil
+	var left *journal.Changes
+	if p.FromAgent() {
+		var err error
+		if left, err = record.Start(p, source); errors.Is(err, project.ErrNothingToDo) {
+			return nil, err
+		} else if err != nil {
+			p.Report.TellOnce("this session cannot be recorded: " + err.Error())
+		}
+		_ = p.Home.MakeDraftsDir() // if this fails, the agent makes it
 	}
-	left, err := record.Start(p, source)
-	if errors.Is(err, project.ErrNothingToDo) {
-		return nil, err
-	}
-	if err != nil {
-		p.Report.TellOnce("this session cannot be recorded: " + err.Error())
-	}
-	_ = p.Home.MakeDraftsDir() // if this fails, the agent makes it
 	states := record.CloseEnded(p)
-	if publish.LeftDrafts(p, states) {
-		handoffs = p.Store.Handoffs(thread.MaxLoaded)
+	record.FirstRun(p, states)
+	rules.WatchPin(p)
+	changed := publish.Guard(p, handoffs)
+	if p.FromAgent() && publish.LeftDrafts(p, states) {
+		changed = true
 		states = record.CloseEnded(p)
 	}
-	b := load.NewView(p, handoffs, states).Brief(source, left)
-	record.Prune(p, states)
+	if changed {
+		handoffs = p.Store.Handoffs(thread.MaxLoaded)
+	}
+	b := load.NewView(p, handoffs, record.WithRemembered(p, states)).Brief(source, left)
+	if p.FromAgent() {
+		record.Prune(p, states)
+	}
 	return b, nil
 }
 
@@ -50,6 +58,11 @@ func End(p *project.Project) (*publish.Written, error) {
 		}
 	}
 	p.Git.Start(project.Status)
+	record.Leave(p)
 	publish.LeftDraft(p)
-	return publish.Automatic(p)
+	written, err := publish.Automatic(p)
+	if p.Hook.Event == agent.SessionEnd && p.Hook.Reason != agent.Clear { // after a clear, the user is waiting
+		record.ImportBacklog(p)
+	}
+	return written, err
 }

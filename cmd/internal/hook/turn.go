@@ -10,6 +10,7 @@ import (
 	"github.com/handoff-toolkit/handoff/cmd/internal/publish"
 	"github.com/handoff-toolkit/handoff/cmd/internal/record"
 	"github.com/handoff-toolkit/handoff/cmd/internal/rules"
+	"github.com/handoff-toolkit/handoff/cmd/internal/store"
 	"github.com/handoff-toolkit/handoff/cmd/internal/store/dump"
 	"github.com/handoff-toolkit/handoff/cmd/internal/store/journal"
 )
@@ -23,6 +24,7 @@ func Stop(p *project.Project) error {
 	if p.Env.SavesNothing {
 		stop.Reply = ""
 	}
+	record.Leave(p)
 	firstWithoutLoader := false
 	_, err := record.Update(p, p.Session, func(r *record.Recorder) error {
 		firstWithoutLoader = r.State.Attached.IsZero() && r.State.Dump.Length == 0
@@ -30,6 +32,10 @@ func Stop(p *project.Project) error {
 		meter.StopRan(&r.State.Reminders)
 		err := r.CatchUp(func(w *dump.Writer) { w.Stop(stop) })
 		record.Stopped(p, r.State)
+		r.ArchiveIfLong()
+		if p.Hook.Event == agent.StopFailure {
+			r.State.Ended = journal.Halted
+		}
 		return err
 	})
 	if firstWithoutLoader { // nothing else prunes
@@ -52,6 +58,7 @@ func Compacted(p *project.Project) error {
 // Prompt runs before the model sees a prompt. It claims the loaded handoff, and returns any
 // nudge and any rules that are due.
 func Prompt(p *project.Project) (context string, err error) {
+	record.Leave(p)
 	publish.LeftDraft(p)
 	config := p.Settings.Meter
 	var rulesDue bool
@@ -100,7 +107,7 @@ func measure(p *project.Project, r *record.Recorder) meter.Figure {
 func rulesAgain(p *project.Project) string {
 	const room = 8000               // the nudge shares the agent's cap
 	current, _ := p.Store.Current() // a damaged one has no rules
-	set := rules.Active(p, current)
+	set := rules.Active(p, &store.Handoffs{Current: current})
 	if len(set.Binding) == 0 {
 		if len(set.Reference) > 0 {
 			p.Report.TellOnce("rules do not bind: " + set.Why)

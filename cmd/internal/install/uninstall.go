@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/handoff-toolkit/handoff/cmd/internal/repo"
+	"github.com/handoff-toolkit/handoff/cmd/internal/store/archive"
 	"github.com/handoff-toolkit/handoff/cmd/internal/sys"
 	installd "github.com/handoff-toolkit/handoff/install.d"
 	"github.com/handoff-toolkit/handoff/pkg/text"
@@ -22,6 +23,9 @@ func (in *Installer) Uninstall() (*Plan, error) {
 		settings, err := in.planUnwiring(p, r)
 		if err != nil {
 			return err
+		}
+		if kept := archive.At(in.home); len(kept.Projects()) > 0 {
+			p.notef("the archive of past sessions stays in %s; delete that directory to be rid of it", kept.Dir)
 		}
 		projects := in.wiredProjects(r)
 		if in.Project == "" {

@@ -8,7 +8,6 @@ import (
 
 	"github.com/handoff-toolkit/handoff/cmd/internal/agent"
 	"github.com/handoff-toolkit/handoff/cmd/internal/briefing"
-	"github.com/handoff-toolkit/handoff/cmd/internal/carry"
 	"github.com/handoff-toolkit/handoff/cmd/internal/drift"
 	"github.com/handoff-toolkit/handoff/cmd/internal/record"
 	"github.com/handoff-toolkit/handoff/cmd/internal/rules"
@@ -46,6 +45,8 @@ type draft struct {
 	in briefing.Input
 	// loaded names its parts for the user.
 	loaded []string
+	// reported holds the session of each report.
+	reported []string
 }
 
 func newDraft(v *View) *draft {
@@ -63,9 +64,10 @@ func brief(v *View, c thread.Choice, source string) *Briefing {
 		d.in.Drift = driftSince(v.p, left)
 	}
 	d.addSlight(c.Slight)
+	chain := d.addEarlier(c)
 	if source == agent.Startup || (source == agent.Clear && len(d.loaded) == 0) {
 		d.addSnapshot(c)
-		d.in.Others = others(v, c)
+		d.in.Others = others(v, c, chain)
 	}
 	d.in.UserFirst = source == agent.Compact
 	if status, err := v.p.Git.Status(); err == nil {
@@ -94,13 +96,7 @@ func meanwhile(v *View, left *journal.Changes) *Briefing {
 }
 
 func (d *draft) addRules() {
-	set := rules.Active(d.p, d.handoffs.Current)
-	history := d.handoffs.History
-	lost := d.handoffs.Current == nil && len(history) > 0 && set.Binding == nil
-	if lost && history[0].Rules != "" {
-		set.Reference = rules.Lines(carry.RulesOf(history[0].Document))
-		set.Why = "they come from the history; check them, then run " + d.p.Command("handoff-write") + " --trust"
-	}
+	set := rules.Active(d.p, d.handoffs)
 	d.in.Binding = set.Binding
 	d.in.Reference = set.Reference
 	if len(set.Reference) > 0 {
@@ -115,6 +111,7 @@ func (d *draft) addReport(about string, report briefing.Report, name string) boo
 	}
 	report.About = about
 	d.in.Reports = append(d.in.Reports, report)
+	d.reported = append(d.reported, name)
 	if name != "" {
 		d.in.Whole = append(d.in.Whole, "show "+name)
 	}
@@ -137,8 +134,13 @@ func (d *draft) addLater(later *thread.PastSession) *journal.Changes {
 		}
 		return left
 	}
+	about := "the last session, which left no Notes"
 	report, left := recall(d.p, later)
-	if d.addReport("the last session, which left no Notes", report, later.Name()) {
+	if later.State != nil && later.State.Worktree != d.p.Worktree() {
+		about += " and ran in " + text.Code(text.Path(cmp.Or(later.State.Worktree, d.p.Store.Main)))
+		left = nil // another checkout's branch is no premise of this one
+	}
+	if d.addReport(about, report, later.Name()) {
 		d.loaded = append(d.loaded, "the record of the last session ("+briefing.Age(later.Time, d.p.Now)+")")
 		d.in.Recover = true
 	}
@@ -194,7 +196,7 @@ func (d *draft) addWriter(h *store.Handoff, source string) {
 // addSnapshot shows the git state of a current handoff that has no Notes.
 func (d *draft) addSnapshot(c thread.Choice) {
 	current := d.handoffs.Current
-	if !isSnapshot(current) || !current.Time.After(d.threads.Ledger.Cutoff) {
+	if !isSnapshot(current) || d.threads.Outdated(current.Time, current.Meta.Branch) {
 		return
 	}
 	writer := d.states.Of(current.Session)

@@ -38,6 +38,10 @@ func (v *View) Discard() (discarded []string, err error) {
 	}
 	return discarded, publish.Withdraw(v.p, target, target == v.handoffs.Current, func(l *store.Ledger) {
 		l.Discarded = append(l.Discarded, carry.Difference(ids, []string{""})...)
-		l.Cutoff = slices.MaxFunc(append(times, l.Cutoff), time.Time.Compare)
+		if l.Cutoffs == nil {
+			l.Cutoffs = map[string]time.Time{}
+		}
+		branch := v.p.Git.Branch()
+		l.Cutoffs[branch] = slices.MaxFunc(append(times, l.Cutoffs[branch]), time.Time.Compare)
 	})
 }

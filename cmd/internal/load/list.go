@@ -11,12 +11,15 @@ import (
 	"strings"
 	"time"
 
+	"github.com/handoff-toolkit/handoff/cmd/internal/agent"
 	"github.com/handoff-toolkit/handoff/cmd/internal/briefing"
 	"github.com/handoff-toolkit/handoff/cmd/internal/portable"
 	"github.com/handoff-toolkit/handoff/cmd/internal/project"
+	"github.com/handoff-toolkit/handoff/cmd/internal/replay"
 	"github.com/handoff-toolkit/handoff/cmd/internal/store"
 	"github.com/handoff-toolkit/handoff/cmd/internal/store/dump"
 	"github.com/handoff-toolkit/handoff/cmd/internal/store/journal"
+	"github.com/handoff-toolkit/handoff/cmd/internal/sys"
 	"github.com/handoff-toolkit/handoff/cmd/internal/thread"
 	"github.com/handoff-toolkit/handoff/pkg/document"
 	"github.com/handoff-toolkit/handoff/pkg/redact"
@@ -57,7 +60,7 @@ func listedSession(p *project.Project, state *journal.State) Listed {
 
 // List returns every handoff that this project can reach.
 func (v *View) List() []Listed {
-	all := slices.Concat(ownHandoffs(v), ofOtherCheckouts(v), unpublished(v), external(v.p))
+	all := slices.Concat(ownHandoffs(v), ofOtherCheckouts(v), unpublished(v), external(v.p), archived(v))
 	for i := range all {
 		all[i].Number = i + 1
 	}
@@ -154,19 +157,66 @@ func nameOf(p *project.Project, h *store.Handoff) string {
 	return portable.LabelOf(p, h)
 }
 
-// find looks a name up among all that List shows, so no name can reach any other file.
+// find looks a name up among all that List shows and the project's sessions, so no name can reach
+// any other file. The start of an id will do, if no other has it.
 func find(v *View, all []Listed, name string) (*Listed, error) {
 	if n, err := strconv.Atoi(name); err == nil && n >= 1 && n <= len(all) {
 		return &all[n-1], nil
 	}
+	var names []string
+	for _, l := range all {
+		names = append(names, l.Name)
+	}
+	name, err := replay.Complete(name, slices.Concat(names, replay.KnownSessions(v.p, v.states)))
+	if err != nil {
+		return nil, err
+	}
 	if i := slices.IndexFunc(all, func(l Listed) bool { return l.Name == name }); i >= 0 {
 		return &all[i], nil
 	}
-	if state := v.states.Of(name); state != nil {
+	if state := stateOf(v, name); state != nil {
 		return new(listedSession(v.p, state)), nil
 	}
 	if _, err := portable.Label(v.p, name); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
 	return nil, fmt.Errorf("no handoff is numbered or named %.80q; handoff-load list shows them", name)
+}
+
+// stateOf returns a session's state, or what the archive knows in its place. It may be nil.
+func stateOf(v *View, id string) *journal.State {
+	if state := v.states.Of(id); state != nil {
+		return state
+	}
+	all, err := v.p.Archive()
+	if err != nil || !agent.ValidID(id) {
+		return nil
+	}
+	if summary := all.Summary(id); summary != nil {
+		return new(summary.State())
+	}
+	if sys.Exists(all.SessionPath(id)) && !all.Buried(id) {
+		return &journal.State{ID: id, Ended: journal.NotRecorded}
+	}
+	return nil
+}
+
+// archived lists the recent sessions that only the archive still has.
+func archived(v *View) (listed []Listed) {
+	const most = 40
+	clone, err := v.p.Clone()
+	if err != nil {
+		return nil
+	}
+	all, _ := v.p.Archive()
+	for _, s := range all.Recent(clone.ID, most) {
+		if s.Real && v.states.Of(s.ID) == nil {
+			l := listedSession(v.p, new(s.State()))
+			l.Path = all.SessionPath(s.ID)
+			l.Branch = s.Branch
+			l.Summary = document.Neutralise(text.Clip(`"`+redact.Text(s.Subject)+`"`, 100))
+			listed = append(listed, l)
+		}
+	}
+	return listed
 }

@@ -30,12 +30,20 @@ func (v *View) Lost(id string) (*Lost, error) {
 	if id == "" {
 		return lostBeforeInstall(v.p)
 	}
-	state := v.states.Of(id)
+	id, err := replay.Complete(id, replay.KnownSessions(v.p, v.states))
+	if err != nil {
+		return nil, err
+	}
+	state := stateOf(v, id)
 	if state == nil {
 		return nil, fmt.Errorf("this project has no record of session %s; handoff-load list shows those it has", id)
 	}
 	report, _ := recall(v.p, thread.FromState(state))
-	return newLost(id, report.Markdown(), dump.End(v.p.Store, id, 2*lostBytes)), nil
+	turns := dump.End(v.p.Store, id, 2*lostBytes)
+	if src, err := replay.Find(v.p, id, ""); turns == "" && err == nil {
+		turns, _ = lastTurns(v.p, src) // the report stands without them
+	}
+	return newLost(id, report.Markdown(), turns), nil
 }
 
 func lostSession(v *View) string {
@@ -67,11 +75,16 @@ func lostBeforeInstall(p *project.Project) (*Lost, error) {
 	if err != nil {
 		return nil, err
 	}
+	turns, err := lastTurns(p, src)
+	return newLost(src.ID, d.Markdown(), turns), err
+}
+
+func lastTurns(p *project.Project, src replay.Source) (string, error) {
 	writer := &dump.Writer{Progress: &dump.Progress{}, Now: p.Now}
-	_, err = replay.Whole(src).Each(func(e transcript.Event) bool {
+	_, err := replay.Whole(src).Each(func(e transcript.Event) bool {
 		writer.Event(e)
 		writer.Next(max(0, writer.Len()-2*lostBytes))
 		return true
 	})
-	return newLost(src.ID, d.Markdown(), dump.ForReading(writer.String())), err
+	return dump.ForReading(writer.String()), err
 }

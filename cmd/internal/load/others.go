@@ -8,6 +8,7 @@ import (
 	"github.com/handoff-toolkit/handoff/cmd/internal/briefing"
 	"github.com/handoff-toolkit/handoff/cmd/internal/project"
 	"github.com/handoff-toolkit/handoff/cmd/internal/store"
+	"github.com/handoff-toolkit/handoff/cmd/internal/store/archive"
 	"github.com/handoff-toolkit/handoff/cmd/internal/store/journal"
 	"github.com/handoff-toolkit/handoff/cmd/internal/thread"
 	"github.com/handoff-toolkit/handoff/pkg/document"
@@ -15,7 +16,7 @@ import (
 )
 
 // others writes a line for each other thread, and each session that is running or was left behind.
-func others(v *View, c thread.Choice) (lines []string) {
+func others(v *View, c thread.Choice, listed []*archive.Summary) (lines []string) {
 	const most = 6
 	for _, h := range otherThreads(v, c.Notes) {
 		if h != nil && h != c.Notes && isRecent(v, h.Time) {
@@ -29,7 +30,8 @@ func others(v *View, c thread.Choice) (lines []string) {
 		}
 	}
 	for _, s := range v.threads.Unsaved() {
-		if leftBehind(v, s, c) {
+		inThread := slices.ContainsFunc(listed, func(earlier *archive.Summary) bool { return earlier.ID == s.ID })
+		if !inThread && leftBehind(v, s, c) {
 			lines = append(lines, sessionLine(s))
 		}
 	}
@@ -72,7 +74,9 @@ func leftBehind(v *View, s *thread.PastSession, c thread.Choice) bool {
 	if s.State == nil || chosen || !isRecent(v, s.Time) {
 		return false
 	}
-	continued := slices.ContainsFunc(v.states, func(state journal.State) bool { return state.Follows == s.ID && state.Real })
+	continued := slices.ContainsFunc(v.states, func(state journal.State) bool {
+		return state.Real && (state.Follows == s.ID || state.Previous == s.ID)
+	})
 	// Without a loader we cannot know its thread, so later Notes are taken to cover it.
 	covered := c.Notes != nil && !s.Time.After(c.Notes.Time) && s.State.Attached.IsZero()
 	return !continued && !covered

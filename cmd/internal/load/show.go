@@ -7,6 +7,7 @@ import (
 
 	"github.com/handoff-toolkit/handoff/cmd/internal/portable"
 	"github.com/handoff-toolkit/handoff/cmd/internal/publish"
+	"github.com/handoff-toolkit/handoff/cmd/internal/rules"
 	"github.com/handoff-toolkit/handoff/cmd/internal/thread"
 	"github.com/handoff-toolkit/handoff/pkg/document"
 	"github.com/handoff-toolkit/handoff/pkg/redact"
@@ -59,12 +60,29 @@ func (v *View) Show(name string) (listed *Listed, whole string, err error) {
 	switch h := listed.handoff; {
 	case h == nil:
 		report, _ := recall(v.p, listed.past)
-		return listed, document.ObservedHeading + "\n\n" + document.Neutralise(report.Markdown()), nil
+		return listed, document.ObservedHeading + "\n\n" + document.Neutralise(report.Markdown()+archivedNotes(v, listed.Session)), nil
 	case h.External || h.Name == "":
 		return listed, document.Neutralise(redact.Text(h.Notes)) + "\n", nil
 	default:
+		if book := rules.Current(v.p, v.handoffs.Current); h == v.handoffs.Current && !rules.HasUntaken(book, h) {
+			h.Rules = document.FormatItems(book.Items()) // another worktree may have changed them since
+		}
 		return listed, redact.Text(h.RenderPlain()), nil
 	}
+}
+
+// archivedNotes returns the last Notes of a session whose handoffs have left the project.
+func archivedNotes(v *View, id string) string {
+	all, err := v.p.Archive()
+	if err != nil || v.handoffs.NotesBy(id) != nil {
+		return ""
+	}
+	contents, _ := all.Contents(id) // unreadable has none
+	markdown := contents.Observed
+	if n := len(contents.Notes); n > 0 && contents.Notes[n-1].Text != "" {
+		markdown += "\n## Its Notes\n\n" + contents.Notes[n-1].Text + "\n"
+	}
+	return redact.Text(markdown)
 }
 
 func usualName(v *View, all []Listed) (string, error) {

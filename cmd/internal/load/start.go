@@ -76,6 +76,9 @@ func remember(p *project.Project, c thread.Choice, source string) {
 
 // offer makes a choice the session's own. Its next prompt claims it.
 func offer(p *project.Project, state *journal.State, c thread.Choice) {
+	if previous := c.Previous(); previous != "" && previous != state.ID {
+		state.Previous = previous
+	}
 	if c.Later != nil && c.Later.ID != state.ID {
 		state.Follows = c.Later.ID
 	}

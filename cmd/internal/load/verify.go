@@ -49,7 +49,7 @@ func (v *View) Verify(name string) (*Verification, error) {
 	for i, f := range result.Findings {
 		result.Findings[i].Message = document.Neutralise(redact.Text(f.Message))
 	}
-	set := rules.Active(v.p, v.handoffs.Current)
+	set := rules.Active(v.p, v.handoffs)
 	result.Broken = drift.AnyBroken(result.Findings)
 	result.RulesBind = len(set.Binding) > 0
 	result.RulesWhy = set.Why

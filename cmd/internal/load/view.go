@@ -5,6 +5,9 @@ package load
 import (
 	"cmp"
 	"fmt"
+	"maps"
+	"slices"
+	"time"
 
 	"github.com/handoff-toolkit/handoff/cmd/internal/agent"
 	"github.com/handoff-toolkit/handoff/cmd/internal/briefing"
@@ -38,7 +41,9 @@ func NewView(p *project.Project, handoffs *store.Handoffs, states journal.States
 func Inspect(p *project.Project) *View {
 	p.Git.Start(project.Status)
 	p.KeepSessionsPrivate()
-	return NewView(p, p.Store.Handoffs(store.All), record.CloseEnded(p))
+	states := record.CloseEnded(p)
+	record.FirstRun(p, states)
+	return NewView(p, p.Store.Handoffs(store.All), record.WithRemembered(p, states))
 }
 
 // choose is [thread.Choose], with Notes from elsewhere if this checkout has none.
@@ -48,7 +53,10 @@ func choose(v *View, source string) thread.Choice {
 		return c
 	}
 	c.Notes = notesElsewhere(v, c.Continues)
-	if c.Notes != nil && c.Continues == nil {
+	if c.Later == nil && c.Continues == nil && v.p.Store.Linked() {
+		c.Later = thread.Choose(mainThreads(v), agent.Startup, v.me).Later
+	}
+	if (c.Notes != nil || c.Later != nil) && c.Continues == nil {
 		c.Slight = nil
 	}
 	return c
@@ -65,7 +73,7 @@ func notesElsewhere(v *View, continues *journal.State) *store.Handoff {
 		return h
 	}
 	for _, h := range portable.InProject(v.p) {
-		if h.Time.After(v.threads.Ledger.Cutoff) && v.handoffs.ByID(h.Meta.ID) == nil {
+		if !v.threads.Outdated(h.Time, h.Meta.Branch) && v.handoffs.ByID(h.Meta.ID) == nil {
 			return h
 		}
 	}
@@ -73,22 +81,24 @@ func notesElsewhere(v *View, continues *journal.State) *store.Handoff {
 }
 
 func notesOfMain(v *View, continues *journal.State) *store.Handoff {
-	if !v.p.Store.Linked() {
+	switch {
+	case !v.p.Store.Linked():
 		return nil
+	case continues != nil:
+		return mainThreads(v).ContinuedBy(continues)
 	}
-	main := mainThreads(v)
-	if cutoff := v.threads.Ledger.Cutoff; cutoff.After(main.Ledger.Cutoff) {
-		main.Ledger.Cutoff = cutoff
-	}
-	if continues != nil {
-		return main.ContinuedBy(continues)
-	}
-	return main.Newest()
+	return mainThreads(v).Newest()
 }
 
+// mainThreads is the main checkout as a worktree sees it: what was discarded in either stays so.
 func mainThreads(v *View) *thread.Input {
 	main := v.p.Main()
-	return main.Threads(main.Store.Handoffs(thread.MaxLoaded), v.states)
+	threads := main.Threads(main.Store.Handoffs(thread.MaxLoaded), v.states)
+	own := v.threads.Ledger
+	threads.Ledger.Discarded = append(threads.Ledger.Discarded, own.Discarded...)
+	cutoffs := append(slices.Collect(maps.Values(own.Cutoffs)), own.Cutoff, threads.Ledger.Cutoff)
+	threads.Ledger.Cutoff = slices.MaxFunc(cutoffs, time.Time.Compare)
+	return threads
 }
 
 // inHand returns the Notes that the session continues, or else what a new one would be given.

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/handoff-toolkit/handoff/cmd/internal/carry"
+	"github.com/handoff-toolkit/handoff/cmd/internal/store"
 	"github.com/handoff-toolkit/handoff/pkg/document"
 	"github.com/handoff-toolkit/handoff/pkg/text"
 )
@@ -64,11 +65,15 @@ func Split(raw string) (body string, meta Meta) {
 func (m Meta) Describes(body string) bool { return m.Body == text.Hash(body) }
 
 // AddToLog returns a file with one more entry in its Log. Another tool's text stays as it is.
-func AddToLog(raw, entry string) string {
-	if body, meta := Split(raw); meta.Version > 0 {
-		return withMeta(carry.AddToLog(body, entry), meta)
+func AddToLog(raw, entry string) (string, error) {
+	_, last, _ := strings.Cut(raw, "\n"+marker)
+	if err := store.CheckVersion("the label", []byte(last), 1); err != nil {
+		return "", err
 	}
-	return strings.TrimRight(raw, "\r\n") + "\n\n## Log\n\n- " + entry + "\n"
+	if body, meta := Split(raw); meta.Version > 0 {
+		return withMeta(carry.AddToLog(body, entry), meta), nil
+	}
+	return strings.TrimRight(raw, "\r\n") + "\n\n## Log\n\n- " + entry + "\n", nil
 }
 
 // Slug makes a label out of a project's name.

@@ -116,6 +116,13 @@ func (g *Git) Recent() ([]repo.Commit, error) { return g.recent() }
 // Ignores asks anew each time, since we may just have excluded the file.
 func (g *Git) Ignores(name string) bool { return g.checkout.Ignores(g.context(), name) }
 
+// Origin has a limit of its own, since walking a long history must not use up the others'.
+func (g *Git) Origin() repo.Origin {
+	ctx, cancel := context.WithTimeout(g.context(), 3*time.Second)
+	defer cancel()
+	return g.checkout.Origin(ctx)
+}
+
 // TimedOut reports whether the time limit has passed.
 func (g *Git) TimedOut() bool { return g.context().Err() != nil }
 

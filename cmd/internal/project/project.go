@@ -73,7 +73,11 @@ type Project struct {
 	// Gone means that the session's own root has been deleted, and this is the main checkout.
 	Gone bool
 
-	main *Project
+	// MovedFrom is the root of the project that the session has just left for this one, if any.
+	MovedFrom string
+
+	main     *Project
+	identity *identity
 }
 
 // Open finds the project. It starts no process.
@@ -94,6 +98,7 @@ func (p *Project) At(checkout repo.Checkout) *Project {
 	other := *p
 	other.Store = p.Home.Store(checkout)
 	other.main = nil
+	other.identity = &identity{}
 	other.Git = newGit(&other)
 	return &other
 }
@@ -105,6 +110,7 @@ func (p *Project) Main() *Project {
 	}
 	if p.main == nil {
 		p.main = p.At(p.Store.MainCheckout())
+		p.main.identity = p.identity
 	}
 	return p.main
 }

@@ -27,7 +27,9 @@ func (p *Project) findCheckout() (repo.Checkout, error) {
 	anchor := candidates[i]
 	checkout := repo.Find(anchor)
 	if p.Settings.FollowWorktree && p.Hook.Cwd != anchor {
-		checkout = followWorktree(checkout, p.Hook.Cwd, anchor == recorded)
+		// An agent that leaves a worktree in order to exit names the main checkout, where the session did nothing.
+		mayReturn := anchor == recorded && p.Hook.Event != agent.SessionEnd
+		checkout = followWorktree(checkout, p.Hook.Cwd, mayReturn)
 	}
 	if p.Settings.Anchor == "common" {
 		checkout = checkout.MainCheckout()
@@ -38,6 +40,9 @@ func (p *Project) findCheckout() (repo.Checkout, error) {
 	p.Gone = vanished && p.Hook.Event == agent.SessionEnd
 	ownHook := p.FromAgent() && p.IsHook()
 	if ownHook && !p.Gone && recorded != checkout.Root {
+		if recorded != "" && !repo.Find(recorded).HasRoot(checkout.Main) {
+			p.MovedFrom = recorded
+		}
 		_ = p.Home.SetRoot(p.Session, checkout.Root) // without it, commands use their working directory
 	}
 	return checkout, nil
@@ -48,12 +53,20 @@ func (p *Project) findCheckout() (repo.Checkout, error) {
 func (p *Project) knownDirs(recorded string) []string {
 	starts := p.Hook.Source != "" && p.Hook.Source != agent.Compact
 	switch {
+	case p.Hook.MovedTo != "" && !sameRepository(p.Hook.MovedTo, p.Env.ProjectDir):
+		return []string{p.Hook.MovedTo}
 	case starts:
 		return []string{p.Env.ProjectDir}
 	case p.FromAgent():
 		return []string{p.Env.ProjectDir, p.Hook.ProjectDir, recorded}
 	}
 	return []string{recorded, p.Env.ProjectDir}
+}
+
+// sameRepository is also true of a worktree that lay inside dir, and has been removed.
+func sameRepository(dir, other string) bool {
+	_, inside := repo.Within(dir, other)
+	return (inside && !sys.IsDir(other)) || repo.Find(dir).Main == repo.Find(other).Main
 }
 
 // followWorktree follows a session that went from checkout into one of its worktrees,

@@ -17,6 +17,11 @@ func (p *Project) Worktree() string {
 	return ""
 }
 
+// Adopts reports whether a worktree has been removed, and this main checkout takes over its sessions.
+func (p *Project) Adopts(worktree string) bool {
+	return worktree != "" && !p.Store.Linked() && !sys.IsDir(worktree)
+}
+
 // Running reports whether a session's agent is alive and has started no other since.
 func (p *Project) Running(state *journal.State, all journal.States) bool {
 	if state.ID == p.Session {
@@ -45,6 +50,7 @@ func (p *Project) Threads(handoffs *store.Handoffs, states journal.States) *thre
 		CurrentOnly: p.Settings.DisableFallback,
 		Branch:      p.Git.Branch,
 		Tracked:     p.Tracked,
+		Removed:     p.Adopts,
 		Running:     func(state *journal.State) bool { return p.Running(state, states) },
 	}
 }

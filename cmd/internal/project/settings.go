@@ -15,6 +15,9 @@ type Settings struct {
 	InflightDirs                         string
 	SubstrateName, SubstrateInflightDirs string
 
+	// Archive can only keep a session out. No variable turns the archive on.
+	Archive bool
+
 	SecretFile   string
 	TrustDisable bool
 

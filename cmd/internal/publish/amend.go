@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/handoff-toolkit/handoff/cmd/internal/carry"
@@ -46,14 +44,18 @@ func (a amendment) rewrite(h *store.Handoff) (*Written, error) {
 	if !a.locked.Holds(h) {
 		return nil, fmt.Errorf("%s is tracked by git or not writable, and was left as it is", h.Path)
 	}
+	if err := h.CheckVersion(); err != nil {
+		return nil, err
+	}
 	h.Name = cmp.Or(h.Name, filepath.Base(a.p.Store.Root))
 	content := h.Render()
-	if rules.Judge(a.p, h).Sealed {
+	if rules.Sealed(a.p, h) {
 		content = rules.Sign(a.p, h.Document)
 	}
 	if err := a.locked.Rewrite(h.Path, content); err != nil {
 		return nil, err
 	}
+	keep(a.p, h.Document, content)
 	if err := copyToMain(a.p, h.Document); err != nil {
 		a.p.Report.Tellf("the handoff is saved, but %v", err)
 	}
@@ -67,42 +69,11 @@ func (a amendment) loaded() *store.Handoff {
 	return cmp.Or(threads.ContinuedBy(&state), threads.Newest())
 }
 
-// Close ends carried items and rules without writing new Notes.
-func Close(p *project.Project, ids []string) (*Written, error) {
-	return amend(p, func(a amendment) (written *Written, err error) {
-		merger := carry.NewMerger(p.Now, ids)
-		var changed []*store.Handoff
-		var dropped []string
-		if current := a.handoffs.Current; current != nil {
-			before := carry.RulesOf(current.Document)
-			if after := merger.Merge(before, nil); len(after) < len(before) {
-				current.Rules = document.FormatItems(after)
-				dropped = carry.Difference(carry.Texts(before), carry.Texts(after))
-				changed = append(changed, current)
-			}
-		}
-		if h := a.loaded(); h != nil && merger.CloseIn(h.Document) {
-			changed = append(changed, h)
-		}
-		if unknown := merger.Unknown(); len(unknown) > 0 {
-			return nil, fmt.Errorf("no carried item or rule has the id %s, so nothing was closed; handoff-load show lists them", strings.Join(unknown, ", "))
-		}
-		for _, h := range slices.Compact(changed) {
-			if written, err = a.rewrite(h); err != nil {
-				return nil, err
-			}
-		}
-		written.RulesDropped = dropped
-		rules.TellChanges(p, nil, dropped)
-		return written, nil
-	})
-}
-
 // Receipt logs what the loaded handoff lacked, in that handoff.
 func Receipt(p *project.Project, lacked string) (*Written, error) {
 	entry := p.Now.Format(time.DateOnly) + ": " + document.Neutralise(text.Clip(text.Line(redact.Text(lacked)), 1000))
 	if state, _ := journal.ReadState(p.Store, p.Session); home.ValidLabel(state.Label) {
-		err := p.Home.EditLabel(state.Label, func(raw string) string { return portable.AddToLog(raw, entry) })
+		err := p.Home.EditLabel(state.Label, func(raw string) (string, error) { return portable.AddToLog(raw, entry) })
 		if err != nil || state.Parent == "" {
 			return &Written{Result: amended, Path: p.Home.LabelPath(state.Label)}, err
 		}
@@ -139,13 +110,10 @@ func Withdraw(p *project.Project, h *store.Handoff, isCurrent bool, change func(
 			return nil, nil
 		}
 		doc := emptyDocument(p)
-		if rules.Judge(p, current).Carry {
-			doc.Rules = current.Rules
-		}
+		rules.Current(p, current).CopyTo(doc)
 		if err := a.locked.Publish(rules.Sign(p, doc), nil); err != nil {
 			return nil, err
 		}
-		retire(p, current)
 		return nil, pruneHistory(p, a.locked)
 	})
 	return err

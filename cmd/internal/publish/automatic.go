@@ -18,7 +18,10 @@ func Automatic(p *project.Project) (*Written, error) {
 	p.Git.InferIgnored()
 	current, _ := p.Store.Current() // a damaged one is dealt with under the lock
 	if !current.Curated() {
-		p.Git.Start(project.Recent, project.Tracking)
+		p.Git.Start(project.Tracking)
+		if current == nil || current.Meta.Head != p.Store.LooseHead() {
+			p.Git.Start(project.Recent)
+		}
 	}
 	w := &write{p: p, Request: Request{automatic: true}}
 	if err := w.observe(); err != nil {
@@ -51,7 +54,8 @@ func (w *write) mustKeep(current *store.Handoff) bool {
 		return !w.state.Real || !w.p.Tracked(current)
 	}
 	// Rules that cannot be carried stay where the user can still trust them.
-	return current.Rules != "" && !w.p.Tracked(current) && !rules.Judge(w.p, current).Carry
+	untaken := current.Rules != "" && !w.p.Tracked(current) && rules.HasUntaken(rules.Current(w.p, current), current)
+	return untaken || current.CheckVersion() != nil
 }
 
 // hidesLoss reports whether a snapshot would paper over a lost document, whose rules the user

@@ -13,7 +13,6 @@ import (
 	"github.com/handoff-toolkit/handoff/cmd/internal/rules"
 	"github.com/handoff-toolkit/handoff/cmd/internal/store"
 	"github.com/handoff-toolkit/handoff/pkg/document"
-	"github.com/handoff-toolkit/handoff/pkg/text"
 )
 
 // newDocument returns a handoff with a snapshot and the pin, and nothing else yet.
@@ -44,7 +43,7 @@ func emptyDocument(p *project.Project) *document.Document {
 	return doc
 }
 
-func (w *write) compose(goesBeside bool) *document.Document {
+func (w *write) compose(goesBeside bool) (_ *document.Document, err error) {
 	p := w.p
 	current := w.handoffs.Current
 	doc := newDocument(p, current)
@@ -59,7 +58,13 @@ func (w *write) compose(goesBeside bool) *document.Document {
 		w.descend(&doc.Meta, parents[0], loaded, goesBeside)
 	}
 	merger := carry.NewMerger(doc.Time, w.Close)
-	w.setRules(doc, merger)
+	if w.book, err = changeRules(p, current, merger, w.notes, &w.written); err != nil {
+		return nil, err
+	}
+	w.book.CopyTo(doc)
+	if current != nil && !p.Tracked(current) && rules.HasUntaken(w.book, current) {
+		p.Report.Tellf("some rules were not carried from the previous handoff, which stays in the history: %s", rules.WhyUntrusted(p, current))
+	}
 	if current != nil && !current.Curated() && !p.Tracked(current) {
 		doc.Log = current.Log
 		parents = append(parents, current.Document)
@@ -74,7 +79,7 @@ func (w *write) compose(goesBeside bool) *document.Document {
 	for _, id := range merger.Unknown() {
 		p.Report.Tellf("--close %s: no carried item or rule has that id", id)
 	}
-	return doc
+	return doc, nil
 }
 
 // parent returns the handoff that this one follows, and whether the session loaded or wrote it.
@@ -136,35 +141,4 @@ func (w *write) descend(meta *document.Meta, parent *document.Document, loaded, 
 	if !loaded && w.p.Session != "" && parent.Session != "" {
 		meta.Unread = parent.Meta.ID
 	}
-}
-
-func (w *write) setRules(doc *document.Document, merger *carry.Merger) {
-	carried := w.carriedRules()
-	merged, refused := merger.Rules(carried, w.notes)
-	if refused != nil {
-		w.p.Report.Tellf("%s refused, since Rules may take 3 KB in all; the Notes are saved and hold the text. "+
-			"Make room with --close ID", text.Count(len(refused), "rule"))
-	}
-	doc.Rules = document.FormatItems(merged)
-	w.written.RulesAdded = carry.Difference(carry.Texts(merged), carry.Texts(carried))
-	w.written.RulesDropped = carry.Difference(carry.Texts(carried), carry.Texts(merged))
-}
-
-func (w *write) carriedRules() []document.Item {
-	source, owner := rules.Source(w.p, w.handoffs.Current)
-	if source == nil || source.Rules == "" {
-		return nil
-	}
-	if owner != w.p && w.notes == nil {
-		return nil // a worktree goes on using the main checkout's
-	}
-	items := carry.RulesOf(source.Document)
-	verdict := rules.Judge(owner, source)
-	if verdict.Carry {
-		return items
-	}
-	if !w.p.Tracked(source) {
-		w.p.Report.Tellf("%s not carried from the previous handoff, which stays in the history: %s", text.Count(len(items), "rule"), verdict.Why)
-	}
-	return nil
 }

@@ -6,10 +6,14 @@ import (
 
 	"github.com/handoff-toolkit/handoff/cmd/internal/agent"
 	"github.com/handoff-toolkit/handoff/cmd/internal/project"
+	"github.com/handoff-toolkit/handoff/cmd/internal/record"
 	"github.com/handoff-toolkit/handoff/cmd/internal/store"
 	"github.com/handoff-toolkit/handoff/cmd/internal/store/journal"
+	"github.com/handoff-toolkit/handoff/cmd/internal/sys"
 	"github.com/handoff-toolkit/handoff/cmd/internal/thread"
 )
+
+const maxBranches = 20
 
 // pruneHistory keeps the newest few handoffs, and any that someone may still need.
 func pruneHistory(p *project.Project, locked *store.LockedHandoffs) error {
@@ -21,9 +25,18 @@ func pruneHistory(p *project.Project, locked *store.LockedHandoffs) error {
 	spared := sparedHandoffs(p, handoffs)
 	inUse := idsInUse(p)
 	older := slices.Clone(handoffs.History[min(keep, len(handoffs.History)):])
-	return locked.Prune(slices.DeleteFunc(older, func(h *store.Handoff) bool {
+	older = slices.DeleteFunc(older, func(h *store.Handoff) bool {
 		return slices.Contains(spared, h) || inUse[h.Session] || inUse[h.Meta.ID]
-	}))
+	})
+	for _, h := range older {
+		if err := record.KeepHandoff(p, h.Document, true); sys.Forbidden(err) {
+			return nil // in a sandbox, a later write prunes
+		} else if err != nil {
+			record.TellUnarchived(p, err)
+			return nil
+		}
+	}
+	return locked.Prune(older)
 }
 
 func sparedHandoffs(p *project.Project, handoffs *store.Handoffs) []*store.Handoff {
@@ -36,6 +49,14 @@ func sparedHandoffs(p *project.Project, handoffs *store.Handoffs) []*store.Hando
 	for _, head := range heads[:min(thread.MaxThreads, len(heads))] {
 		if p.Now.Sub(head.Time) < thread.Life {
 			spared = append(spared, head)
+		}
+	}
+	// A start on any branch loads that branch's newest Notes.
+	branches := map[string]bool{}
+	for _, h := range handoffs.All() {
+		if h.Curated() && !branches[h.Meta.Branch] && len(branches) < maxBranches {
+			branches[h.Meta.Branch] = true
+			spared = append(spared, h)
 		}
 	}
 	return spared

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/handoff-toolkit/handoff/cmd/internal/agent"
 	"github.com/handoff-toolkit/handoff/cmd/internal/carry"
@@ -14,6 +15,7 @@ import (
 	"github.com/handoff-toolkit/handoff/cmd/internal/rules"
 	"github.com/handoff-toolkit/handoff/cmd/internal/store"
 	"github.com/handoff-toolkit/handoff/cmd/internal/store/journal"
+	"github.com/handoff-toolkit/handoff/cmd/internal/sys"
 	"github.com/handoff-toolkit/handoff/pkg/document"
 	"github.com/handoff-toolkit/handoff/pkg/text"
 )
@@ -67,6 +69,7 @@ type write struct {
 	observed string
 	locked   *store.LockedHandoffs
 	handoffs *store.Handoffs
+	book     *rules.Book
 	written  Written
 }
 
@@ -76,6 +79,14 @@ func Notes(p *project.Project, raw string, r Request) (written *Written, err err
 		return nil, err
 	}
 	r.hash = text.Hash(r.notes.Markdown())
+	if masked := strings.Count(r.notes.Markdown(), "[REDACTED") - strings.Count(raw, "[REDACTED"); masked > 0 {
+		p.Report.Tellf("%s in the Notes or rules looked secret, and now read [REDACTED]", text.Count(masked, "value"))
+	}
+	if carry.OnlyRules(r.notes) && !r.Export && r.Label == "" {
+		if written, err := onlyRules(p, r); !errors.Is(err, errNoNotes) {
+			return written, err
+		}
+	}
 	return Snapshot(p, r)
 }
 
@@ -122,6 +133,12 @@ func (w *write) observe() error {
 		if p.Hook.Event == agent.PreCompact {
 			r.State.Trigger = text.Head(p.Hook.Trigger, 20)
 		}
+		if err == nil && (ended != "" || w.notes != nil) {
+			// In a sandbox a later hook does it.
+			if err := r.Archive(facts, false); err != nil && !sys.Forbidden(err) {
+				record.TellUnarchived(p, err)
+			}
+		}
 		return err
 	})
 	if err != nil {
@@ -152,67 +169,54 @@ func (w *write) run() (_ *Written, err error) {
 	if err != nil {
 		return nil, err
 	}
-	doc := w.compose(goesBeside)
-	w.written.ID = doc.Meta.ID
-	if goesBeside && w.updateCurrentRules(doc) {
-		w.written.Result = beside
-		w.written.Path, err = w.locked.AddToHistory(rules.Sign(w.p, doc), doc.Time)
-	} else {
-		err = w.makeCurrent(doc)
-	}
+	doc, err := w.compose(goesBeside)
 	if err != nil {
 		return nil, err
 	}
+	w.written.ID = doc.Meta.ID
+	content := rules.Sign(w.p, doc)
+	put := w.makeCurrent
+	if goesBeside {
+		put = w.putBeside
+	}
+	if err := put(doc, content); err != nil {
+		return nil, err
+	}
+	keep(w.p, doc, content)
 	w.finish(doc)
 	return &w.written, nil
 }
 
-// updateCurrentRules puts a change of rules into the handoff that stays current, since a project
-// has one set. It fails if that handoff cannot be sealed again.
-func (w *write) updateCurrentRules(doc *document.Document) bool {
-	current := w.handoffs.Current
-	if len(w.written.RulesAdded)+len(w.written.RulesDropped) == 0 {
-		return true
-	}
-	if !w.locked.Holds(current) || !rules.Judge(w.p, current).Carry {
-		w.p.Report.Tellf("the current handoff cannot take the new rules, so these Notes become current after all")
-		return false
-	}
-	current.Rules = doc.Rules
-	current.RulesMarked = true
-	return w.locked.Rewrite(current.Path, rules.Sign(w.p, current.Document)) == nil
-}
-
-func (w *write) makeCurrent(doc *document.Document) error {
-	current := w.handoffs.Current
-	w.written.Result = published
-	w.written.Path = w.locked.CurrentPath()
-	if supersedes(doc, current) {
-		return w.locked.Publish(rules.Sign(w.p, doc), current)
-	}
-	if err := w.locked.Publish(rules.Sign(w.p, doc), nil); err != nil {
+// putBeside files a handoff in the history. The one that stays current gets any change of rules.
+func (w *write) putBeside(doc *document.Document, content string) (err error) {
+	w.written.Result = beside
+	w.written.Path, err = w.locked.AddToHistory(content, doc.Time)
+	if err != nil || len(w.written.RulesAdded)+len(w.written.RulesDropped) == 0 {
 		return err
 	}
-	retire(w.p, current)
+	if _, err := (amendment{w.p, w.locked, w.handoffs}).refreshCopy(w.book); err != nil {
+		w.p.Report.Tellf("the rules are saved, but their copy in the current handoff is not: %v", err)
+	}
 	return nil
+}
+
+func (w *write) makeCurrent(doc *document.Document, content string) error {
+	w.written.Result = published
+	w.written.Path = w.locked.CurrentPath()
+	if current := w.handoffs.Current; supersedes(doc, current) {
+		return w.locked.Publish(content, current)
+	}
+	return w.locked.Publish(content, nil)
 }
 
 // supersedes reports whether doc says all that old does, so that the history need not keep that.
 func supersedes(doc *document.Document, old *store.Handoff) bool {
-	if old == nil || old.Curated() {
+	if old == nil || old.Curated() || old.CheckVersion() != nil {
 		return false
 	}
 	hasItsRules := old.Rules == "" || old.Rules == doc.Rules
 	hasItsWork := !old.HasWork() || old.Session == doc.Session
 	return hasItsRules && hasItsWork
-}
-
-// retire notes that a handoff's rules have been superseded, in case it is copied back.
-func retire(p *project.Project, h *store.Handoff) {
-	if h != nil && h.Rules+h.Pin != "" && !p.Tracked(h) {
-		// In a sandbox this fails, and the user is still told of any rule that comes back.
-		_ = p.Store.UpdateLedger(func(l *store.Ledger) { l.Retired = append(l.Retired, h.Meta.ID) })
-	}
 }
 
 // finish does what can fail without losing the handoff.

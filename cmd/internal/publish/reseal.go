@@ -1,12 +1,11 @@
 package publish
 
 import (
-	"errors"
+	"cmp"
 	"fmt"
 	"path/filepath"
 	"strings"
 
-	"github.com/handoff-toolkit/handoff/cmd/internal/carry"
 	"github.com/handoff-toolkit/handoff/cmd/internal/project"
 	"github.com/handoff-toolkit/handoff/cmd/internal/rules"
 	"github.com/handoff-toolkit/handoff/cmd/internal/store"
@@ -17,11 +16,11 @@ import (
 
 // refreshPin keeps the sealed copy of the pin in step with the file while Notes stay current.
 func refreshPin(p *project.Project, current *store.Handoff) error {
-	if current.Meta.Version == 0 || rules.ReadPin(p).Hash() == current.Meta.Pin || !rules.Judge(p, current).Bind {
+	if current.Meta.Version == 0 || rules.ReadPin(p).Hash() == current.Meta.Pin || rules.WhyUntrusted(p, current) != "" {
 		return nil
 	}
 	_, err := amend(p, func(a amendment) (*Written, error) {
-		if a.handoffs.Current == nil || a.handoffs.Current.Raw != current.Raw {
+		if a.handoffs.Current == nil || a.handoffs.Current.Raw != current.Raw || current.CheckVersion() != nil {
 			return nil, nil // a newer write has read the pin
 		}
 		rules.CopyPin(p, current.Document)
@@ -66,9 +65,15 @@ func (a amendment) restamp() (*Written, error) {
 	if err != nil {
 		return nil, err
 	}
+	h := &store.Handoff{Document: doc, Path: path, Raw: sealed}
+	if err := h.CheckVersion(); err != nil {
+		return nil, err
+	}
 	if err := a.locked.Rewrite(path, sealed); err != nil {
 		return nil, err
 	}
+	rules.Current(p, h)
+	keep(p, doc, sealed)
 	return &Written{Result: amended, Path: path, ID: doc.Meta.ID}, copyToMain(p, doc)
 }
 
@@ -81,33 +86,48 @@ func (a amendment) trust() (*Written, error) {
 	if err != nil {
 		return nil, err
 	}
-	pin := rules.ReadPin(p)
-	var doc *document.Document
-	switch all := a.handoffs.All(); {
-	case len(all) == 0 && pin.Body == "":
-		return nil, ErrNoHandoff
-	case len(all) == 0:
-		doc = emptyDocument(p)
-	case p.Tracked(all[0]):
-		return nil, fmt.Errorf("git tracks %s, so it can never bind; if it is yours, run git rm --cached on it first", all[0].Path)
-	default:
-		doc = all[0].Document
-		doc.Name = filepath.Base(p.Store.Root)
-		doc.Root = p.Store.Root
-		doc.InGit = p.Store.InGit()
+	current := a.handoffs.Current
+	if current != nil && p.Tracked(current) {
+		return nil, fmt.Errorf("git tracks %s, so it can never bind; if it is yours, run git rm --cached on it first", current.Path)
 	}
-	unretire := func(l *store.Ledger) { l.Retired = carry.Difference(l.Retired, []string{doc.Meta.ID}) }
-	if err := errors.Join(pin.Approve(key), p.Store.UpdateLedger(unretire)); err != nil {
+	if current != nil && current.CheckVersion() != nil {
+		return nil, current.CheckVersion()
+	}
+	pin := rules.ReadPin(p)
+	book, err := rules.Update(p, current, func(b *rules.Book) {
+		if source := rules.CopyToTrust(b, a.handoffs); source != nil {
+			b.TakeEdits(source)
+		}
+		b.SealAll()
+	})
+	if err := cmp.Or(err, pin.Approve(key)); err != nil {
 		return nil, err
 	}
+	if current == nil && pin.Body == "" && len(book.Rules) == 0 {
+		return nil, ErrNoHandoff
+	}
+	doc := a.documentToTrust()
 	rules.CopyPin(p, doc)
-	// What is sealed is exactly what is shown.
-	doc.Rules = document.Neutralise(document.FormatItems(carry.RulesOf(doc)))
-	doc.RulesMarked = true
+	book.CopyTo(doc)
 	written := &Written{Result: amended, Path: a.locked.CurrentPath(), ID: doc.Meta.ID}
 	if doc.PinMarked {
 		written.RulesAdded = rules.PinLines(document.Neutralise(doc.Pin))
 	}
-	written.RulesAdded = append(written.RulesAdded, rules.Lines(carry.RulesOf(doc))...)
-	return written, a.locked.Publish(rules.Sign(p, doc), a.handoffs.Current)
+	written.RulesAdded = append(written.RulesAdded, rules.Lines(book.Items())...)
+	content := rules.Sign(p, doc)
+	keep(p, doc, content)
+	return written, a.locked.Publish(content, current)
+}
+
+// documentToTrust returns the newest handoff as this root's own, or else an empty one.
+func (a amendment) documentToTrust() *document.Document {
+	all := a.handoffs.All()
+	if len(all) == 0 || a.p.Tracked(all[0]) {
+		return emptyDocument(a.p)
+	}
+	doc := all[0].Document
+	doc.Name = filepath.Base(a.p.Store.Root)
+	doc.Root = a.p.Store.Root
+	doc.InGit = a.p.Store.InGit()
+	return doc
 }

@@ -26,12 +26,12 @@ const maxSnapshotLines = 200
 func snapshot(p *project.Project, previous *store.Handoff) string {
 	var b strings.Builder
 	b.WriteString(document.RepoHeading + text.Line(filepath.Base(p.Store.Root)) + "\n\n")
-	describeRepo(&b, p, p.Settings.InflightDirs)
+	describeRepo(&b, p, p.Settings.InflightDirs, previous)
 	if name := p.Settings.SubstrateName; name != "" {
 		dir := filepath.Join(filepath.Dir(p.Store.Root), name)
 		if filepath.Base(dir) == name && sys.Exists(filepath.Join(dir, ".git")) {
 			b.WriteString("## Substrate: " + text.Line(name) + "\n\n")
-			describeRepo(&b, p.At(repo.Find(dir)), p.Settings.SubstrateInflightDirs)
+			describeRepo(&b, p.At(repo.Find(dir)), p.Settings.SubstrateInflightDirs, nil)
 		} else {
 			p.Report.TellOnce(fmt.Sprintf("HANDOFF_SUBSTRATE_NAME=%q names no git repository beside this one", name))
 		}
@@ -42,7 +42,7 @@ func snapshot(p *project.Project, previous *store.Handoff) string {
 	return redact.Text(b.String())
 }
 
-func describeRepo(b *strings.Builder, p *project.Project, inflightDirs string) {
+func describeRepo(b *strings.Builder, p *project.Project, inflightDirs string, previous *store.Handoff) {
 	status, err := p.Git.Status()
 	if errors.Is(err, repo.ErrNoGit) {
 		b.WriteString("_Not a git repository, or git is not installed: there is no snapshot._\n\n")
@@ -52,7 +52,7 @@ func describeRepo(b *strings.Builder, p *project.Project, inflightDirs string) {
 		b.WriteString("_There is no snapshot: " + text.Line(err.Error()) + "._\n\n")
 		return
 	}
-	commits, _ := p.Git.Recent() // it fails before the first commit
+	commits := recentCommits(p, status, previous)
 	if len(commits) == 0 {
 		b.WriteString("**HEAD:** _no commit yet_\n\n")
 	} else {
@@ -78,6 +78,22 @@ func describeRepo(b *strings.Builder, p *project.Project, inflightDirs string) {
 			fmt.Fprintf(b, "## In-flight (untracked or modified .md under %s)\n\n%s\n\n", text.Code(dir+"/"), inFlight(status, dir))
 		}
 	}
+}
+
+// recentCommits takes them from the previous handoff while HEAD has not moved, which spares a process.
+func recentCommits(p *project.Project, status *repo.Status, previous *store.Handoff) (commits []repo.Commit) {
+	if previous != nil && previous.Meta.Head == status.Head && !p.Tracked(previous) {
+		_, listed, _ := strings.Cut(previous.Snapshot, "### Recent commits\n\n```\n")
+		listed, _, _ = strings.Cut(listed, "```")
+		for line := range strings.Lines(listed) {
+			hash, subject, _ := strings.Cut(strings.TrimSpace(line), " ")
+			commits = append(commits, repo.Commit{Hash: hash, Subject: subject})
+		}
+	}
+	if commits == nil {
+		commits, _ = p.Git.Recent() // it fails before the first commit
+	}
+	return commits
 }
 
 func branchLine(status *repo.Status) string {

@@ -42,7 +42,7 @@ func TestCatchUpStopsAtItsLimitAndGoesOnLater(t *testing.T) {
 	requestsRead := func(limit time.Duration) int {
 		p, err := project.Open(project.Options{
 			Session: "a1", Agent: fakeAgent{}, Env: agent.Env{ProjectDir: dir}, Hook: agent.Hook{Session: "a1", Transcript: path},
-			Home: home.Home{Dir: t.TempDir()}, Settings: &project.Settings{}, Limits: project.Limits{CatchUp: limit},
+			Home: home.Home{Dir: t.TempDir()}, Settings: &project.Settings{Archive: true}, Limits: project.Limits{CatchUp: limit},
 		}, nil)
 		if err != nil {
 			t.Fatal(err)

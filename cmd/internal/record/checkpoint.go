@@ -1,19 +1,15 @@
 package record
 
 import (
-	"cmp"
-	"os"
-	"time"
+	"errors"
+	"io/fs"
 
 	"github.com/handoff-toolkit/handoff/cmd/internal/project"
 	"github.com/handoff-toolkit/handoff/cmd/internal/store/dump"
 	"github.com/handoff-toolkit/handoff/cmd/internal/store/journal"
-	"github.com/handoff-toolkit/handoff/cmd/internal/sys"
 	"github.com/handoff-toolkit/handoff/pkg/text"
+	"github.com/handoff-toolkit/handoff/pkg/transcript"
 )
-
-// Killed is the end of a session that never sent SessionEnd.
-const Killed = "killed"
 
 // facts returns the session's facts, reading its transcript again if the journal lost some.
 func (r *Recorder) facts() (*journal.Facts, error) {
@@ -34,9 +30,13 @@ func (r *Recorder) facts() (*journal.Facts, error) {
 	return facts, r.journal.Fold(facts)
 }
 
-// Facts returns a session's stored facts. If its journal is damaged, it is repaired and state follows.
+// Facts returns a session's facts: from its journal, which is repaired if need be and state with it,
+// or once that is gone from the archive, or from its transcript.
 func Facts(p *project.Project, state *journal.State) (*journal.Facts, error) {
 	facts, err := journal.ReadFacts(p.Store, state.ID)
+	if errors.Is(err, fs.ErrNotExist) {
+		return factsElsewhere(p, state)
+	}
 	if err != nil || facts.Damaged == 0 {
 		return facts, err
 	}
@@ -53,7 +53,28 @@ func Facts(p *project.Project, state *journal.State) (*journal.Facts, error) {
 	return facts, nil
 }
 
+func factsElsewhere(p *project.Project, state *journal.State) (*journal.Facts, error) {
+	if state.Transcript != "" {
+		facts := &journal.Facts{}
+		ScanFile(p.Agent, state.Transcript, func(e transcript.Event) bool {
+			facts.Digest.Add(e)
+			return true
+		})
+		return facts, nil
+	}
+	all, err := p.Archive()
+	if err != nil {
+		return nil, err
+	}
+	contents, err := all.Contents(state.ID)
+	if summary := all.Summary(state.ID); summary != nil {
+		contents.Facts.Digest.Ending = summary.Ending // the archive leaves out the reads that show it
+	}
+	return &contents.Facts, err
+}
+
 // Checkpoint catches the session up and records the working tree. If ended is set, it closes the session.
+// Follow it with [Recorder.Archive] then.
 func (r *Recorder) Checkpoint(ended string) (*journal.Facts, error) {
 	if err := r.CatchUp(endOfDump(ended)); err != nil {
 		return nil, err
@@ -67,6 +88,7 @@ func (r *Recorder) Checkpoint(ended string) (*journal.Facts, error) {
 		state.Ended = text.Head(ended, 40)
 	}
 	if state.Settled || state.Worktree != r.p.Worktree() || r.p.Gone {
+		state.Settled = state.Settled || (ended != "" && r.p.Adopts(state.Worktree))
 		return facts, nil
 	}
 	changes := changesOf(r.p, state, facts)
@@ -92,75 +114,10 @@ func endOfDump(ended string) func(*dump.Writer) {
 	switch ended {
 	case "":
 		return nil
-	case Killed:
+	case journal.Halted:
+		return nil // the error closes the turn, and the session may go on
+	case journal.Killed:
 		why = "the session was killed or crashed"
 	}
 	return func(w *dump.Writer) { w.End(why) }
-}
-
-// CloseEnded catches up the sessions that are over, and returns all of the project's sessions.
-func CloseEnded(p *project.Project) journal.States {
-	states, lost := journal.List(p.Store)
-	for _, id := range lost {
-		states = append(states, journal.State{ID: id, Worktree: p.Worktree()})
-	}
-	for i := range states {
-		state := &states[i]
-		if state.Worktree != p.Worktree() || upToDate(state) || p.Running(state, states) {
-			continue
-		}
-		closed, err := Update(p, state.ID, func(r *Recorder) error {
-			if !r.State.Attached.Equal(state.Attached) {
-				return nil // it was resumed meanwhile
-			}
-			return closeSession(r)
-		})
-		if err != nil {
-			p.Report.Tellf("session %s could not be caught up: %v", state.ID, err)
-			continue
-		}
-		*state = closed
-	}
-	states.Sort()
-	return states
-}
-
-func upToDate(state *journal.State) bool {
-	size := sys.Size(state.Transcript)
-	return state.Settled && (size == 0 || size == state.Reading.Size)
-}
-
-func closeSession(r *Recorder) error {
-	state := r.State
-	ended := cmp.Or(state.Ended, Killed)
-	neverSeen := state.Active.IsZero()
-	if neverSeen && !r.journal.Damaged {
-		if _, fromBash := dump.BashCursor(r.p.Store.SessionsDir(), state.ID); fromBash {
-			ended = "not recorded"
-		}
-	}
-	if ended == Killed {
-		state.Settled = false
-	}
-	lastRead := state.Reading.Record
-	if _, err := r.Checkpoint(ended); err != nil {
-		return err
-	}
-	workedUnseen := ended == Killed && state.Reading.Record != lastRead
-	if workedUnseen || neverSeen {
-		if changed := lastChange(state.Transcript, dump.Path(r.p.Store, state.ID)); changed.After(state.Active) {
-			state.Active = changed
-		}
-	}
-	return nil
-}
-
-// lastChange returns when the first of the files that exists was modified.
-func lastChange(paths ...string) time.Time {
-	for _, path := range paths {
-		if info, err := os.Stat(path); err == nil {
-			return info.ModTime().UTC()
-		}
-	}
-	return time.Time{}
 }

@@ -42,6 +42,12 @@ func Start(p *project.Project, source string) (left *journal.Changes, err error)
 		if err := started(p, r.State, source); err != nil {
 			return err
 		}
+		if r.State.Private {
+			// The tombstone keeps an import away too, even if no other hook ever runs.
+			if err := r.Archive(nil, false); err != nil {
+				TellUnarchived(p, err)
+			}
+		}
 		switch source {
 		case agent.Compact:
 			_, err = r.Checkpoint("")
@@ -93,6 +99,10 @@ func noteWork(state *journal.State, e transcript.Event, replaying bool) {
 	const realAfter = 3 // requests
 	if !e.Subagent && e.Branch != "" {
 		state.Branch = e.Branch
+	}
+	if e.Driver == transcript.Teammate {
+		state.Teammate = true
+		state.Unattended = true
 	}
 	switch {
 	case e.Kind == transcript.Request:

@@ -1,18 +1,20 @@
 package record
 
 import (
-	"slices"
-
 	"github.com/handoff-toolkit/handoff/cmd/internal/project"
 	"github.com/handoff-toolkit/handoff/cmd/internal/store/journal"
 )
 
+// How many sessions of each kind keep their state and dump in the project.
 const (
-	keepRealSessions   = 12
-	keepSlightSessions = 4
+	keepRealSessions     = 12
+	keepScriptedSessions = 6
+	keepSlightSessions   = 4
+	// keepBranches is for how many branches and worktrees the newest session stays, however old.
+	keepBranches = 20
 )
 
-// Prune deletes the states and dumps of old sessions. states may be nil.
+// Prune deletes the states and dumps of old sessions, once they are archived. states may be nil.
 func Prune(p *project.Project, states journal.States) {
 	if p.Settings.HistoryKeep == 0 {
 		return
@@ -27,6 +29,12 @@ func Prune(p *project.Project, states journal.States) {
 		if p.Running(state, states) {
 			continue
 		}
+		if archived, err := archiveForGood(p, state); err != nil {
+			TellUnarchived(p, err)
+			break
+		} else if !archived {
+			continue
+		}
 		if removed, _ := journal.Remove(p.Store, state); removed { // one that stays is tried again next time
 			p.Home.ForgetRoot(state.ID)
 		}
@@ -38,16 +46,48 @@ func Prune(p *project.Project, states journal.States) {
 	}
 }
 
-// surplus returns the sessions past the newest few of their kind.
-func surplus(states journal.States) []*journal.State {
-	var substantial, slight []*journal.State
+// archiveForGood makes sure of the archive, which may have been switched on or lost since the session ended.
+func archiveForGood(p *project.Project, state *journal.State) (archived bool, err error) {
+	if state.Settled && state.Reading.Size+state.Dump.Size == 0 && !state.Real {
+		return true, nil // nothing was said in it
+	}
+	after, err := Update(p, state.ID, func(r *Recorder) error {
+		r.State.Summarised = false
+		if err := r.CatchUp(nil); err != nil {
+			return err
+		}
+		facts, err := r.facts()
+		if err != nil {
+			return err
+		}
+		return r.Archive(facts, true)
+	})
+	return after.Summarised, err
+}
+
+// surplus returns the sessions past the newest few of their kind. A script's sessions push out no person's.
+func surplus(states journal.States) (old []*journal.State) {
+	var attended, scripted, slight int
+	newestOn := map[[2]string]bool{}
 	for i := range states {
-		// A session that has not been caught up may yet turn out to be real.
-		if state := &states[i]; state.Real || state.Ended == "" {
-			substantial = append(substantial, state)
-		} else {
-			slight = append(slight, state)
+		state := &states[i]
+		var keep bool
+		switch {
+		case !state.Real && state.Ended != "": // one that has not been caught up may yet turn out to be real
+			slight++
+			keep = slight <= keepSlightSessions
+		case state.Unattended:
+			scripted++
+			keep = scripted <= keepScriptedSessions
+		default:
+			attended++
+			place := [2]string{state.Worktree, state.Branch}
+			keep = attended <= keepRealSessions || (!newestOn[place] && len(newestOn) < keepBranches)
+			newestOn[place] = true
+		}
+		if !keep {
+			old = append(old, state)
 		}
 	}
-	return slices.Concat(substantial[min(keepRealSessions, len(substantial)):], slight[min(keepSlightSessions, len(slight)):])
+	return old
 }

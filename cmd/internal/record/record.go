@@ -60,6 +60,9 @@ func (r *Recorder) attach() {
 		state.Worktree = p.Worktree()
 		state.Unattended = state.ID == p.Session && p.Env.Unattended
 	}
+	if state.ID == p.Session && !p.Settings.Archive {
+		state.Private = true
+	}
 	if !r.fromAgent() {
 		return
 	}
@@ -73,7 +76,8 @@ func (r *Recorder) attach() {
 		state.PID = p.Env.PID
 		state.ProcessStart = sys.ProcessStart(p.Env.PID)
 	}
-	state.Unattended = p.Env.Unattended
+	state.Unattended = p.Env.Unattended || state.Teammate
+	state.Summarised = false
 	state.Ended = ""
 	state.Settled = false
 	state.Active = cmp.Or(state.Active, p.Now)
@@ -90,6 +94,10 @@ func (r *Recorder) closeTranscript() {
 func (r *Recorder) openTranscript() {
 	r.closeTranscript()
 	state := r.State
+	if state.Ended == journal.Moved {
+		r.size = 0
+		return // what it does from there on is another project's
+	}
 	// A session's first hooks come before the file that they name exists.
 	stillToCome := state.Transcript != "" && state.Reading.Size == 0 && r.fromAgent()
 	if !stillToCome && !sys.Exists(state.Transcript) {

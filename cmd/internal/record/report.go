@@ -62,14 +62,19 @@ func addUnfinished(d *digest.Digest, state *journal.State) {
 
 func remarks(state *journal.State, trigger string, damaged int) (lines []string) {
 	switch {
-	case state.Ended == Killed:
+	case state.Ended == journal.Killed:
 		lines = append(lines, "No SessionEnd came: it was killed or crashed, and this report was rebuilt from "+cmp.Or(state.Rebuilt, FromTranscript))
+	case state.Ended == journal.Halted:
+		lines = append(lines, "It stopped at a usage limit or an API error, and may still be open in its terminal")
+	case state.Ended == journal.Moved:
+		lines = append(lines, "The user then moved it to another project")
+	case state.Ended == journal.NotRecorded:
 	case state.Ended != "":
 		lines = append(lines, "Trigger: SessionEnd ("+state.Ended+")")
 	case trigger != "":
 		lines = append(lines, "Trigger: "+trigger)
 	}
-	if state.Rebuilt != "" && state.Ended != Killed {
+	if state.Rebuilt != "" && state.Ended != journal.Killed {
 		lines = append(lines, "Its saved state was missing or damaged, so this report was rebuilt from "+state.Rebuilt)
 	}
 	if lacksTranscript(state) && state.Rebuilt == "" {

@@ -27,6 +27,8 @@ const Stdin = "-"
 type Source struct {
 	ID, Path string
 	Agent    agent.Agent
+	// Kept means that the transcript is gone, and Path is what we kept of it.
+	Kept bool
 }
 
 // Find locates a session's transcript. With neither an id nor a path it is that of the
@@ -38,19 +40,30 @@ func Find(p *project.Project, id, path string) (Source, error) {
 		if id == "" && path != Stdin && agent.ValidID(name) {
 			id = name
 		}
-		return Source{id, path, p.Agent}, nil
+		return Source{ID: id, Path: path, Agent: p.Agent}, nil
 	case id == "":
 		return latestOther(p)
 	}
 	found := p.Agent.Transcripts(agent.Query{Session: id})
+	if len(found) == 0 {
+		states, _ := journal.List(p.Store)
+		var err error
+		if id, err = Complete(id, KnownSessions(p, states)); err != nil {
+			return Source{}, err
+		}
+		found = p.Agent.Transcripts(agent.Query{Session: id})
+	}
 	if len(found) > 1 {
 		p.Report.Warnf("session %s has %d transcripts; using the newest, %s", id, len(found), found[0].Path)
 	}
 	if len(found) > 0 {
-		return Source{id, found[0].Path, p.Agent}, nil
+		return Source{ID: id, Path: found[0].Path, Agent: p.Agent}, nil
 	}
 	if state, _ := journal.ReadState(p.Store, id); sys.Size(state.Transcript) > 0 {
-		return Source{id, state.Transcript, p.Agent}, nil
+		return Source{ID: id, Path: state.Transcript, Agent: p.Agent}, nil
+	}
+	if src, found := findKept(p, id); found {
+		return src, nil
 	}
 	return Source{ID: id}, fmt.Errorf("%w for session %s under %s", ErrNoTranscript, id, p.Env.TranscriptsDir)
 }
@@ -65,7 +78,7 @@ func latestOther(p *project.Project) (Source, error) {
 	}
 	for _, candidate := range agent.NewestFirst(candidates) {
 		if candidate.Session != p.Session && record.RanIn(p, p.Agent, candidate) {
-			return Source{candidate.Session, candidate.Path, p.Agent}, nil
+			return Source{ID: candidate.Session, Path: candidate.Path, Agent: p.Agent}, nil
 		}
 	}
 	return Source{}, fmt.Errorf("%w of another session in this project under %s", ErrNoTranscript, p.Env.TranscriptsDir)

@@ -29,7 +29,7 @@ func Whole(src Source) *Tail { return &Tail{Source: src, Lines: -1} }
 
 // PastDump selects what the session's dump lacks.
 func PastDump(p *project.Project, src Source) (*Tail, error) {
-	if src.Path == Stdin {
+	if src.Path == Stdin || src.Kept {
 		return Whole(src), nil
 	}
 	file, err := src.open()

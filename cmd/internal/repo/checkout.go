@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/handoff-toolkit/handoff/cmd/internal/sys"
+	"github.com/handoff-toolkit/handoff/pkg/text"
 )
 
 // Checkout is the directory that a handoff belongs to.
@@ -26,8 +27,20 @@ func (c Checkout) InGit() bool { return c.CommonDir != "" }
 // Linked reports whether the project is a worktree with a main checkout elsewhere.
 func (c Checkout) Linked() bool { return c.Main != c.Root }
 
-// HasRoot reports whether root is this project's, or its main checkout's.
-func (c Checkout) HasRoot(root string) bool { return root == c.Root || root == c.Main }
+// HasRoot reports whether root is this project's, or its main checkout's, under any spelling.
+func (c Checkout) HasRoot(root string) bool { return sys.Same(root, c.Root) || sys.Same(root, c.Main) }
+
+// Holds reports whether a path lies in this checkout or its main one, under any spelling.
+func (c Checkout) Holds(path string) bool {
+	for dir := Resolve(path); ; dir = filepath.Dir(dir) {
+		if c.HasRoot(dir) {
+			return true
+		}
+		if dir == filepath.Dir(dir) {
+			return false
+		}
+	}
+}
 
 // MainCheckout returns the project that a linked worktree belongs to.
 func (c Checkout) MainCheckout() Checkout {
@@ -46,6 +59,9 @@ func Find(dir string) Checkout {
 	dir = Resolve(dir)
 	for root := dir; ; root = filepath.Dir(root) {
 		if gitDir := gitDirOf(root); gitDir != "" {
+			if root != dir && disowns(root, gitDir, dir) {
+				return Checkout{Root: dir, Main: dir}
+			}
 			c := Checkout{Root: root, Main: root, CommonDir: gitDir, GitDir: gitDir}
 			if common := pointer(gitDir, "commondir", ""); common != "" {
 				c.CommonDir = common
@@ -59,6 +75,28 @@ func Find(dir string) Checkout {
 			return Checkout{Root: dir, Main: dir}
 		}
 	}
+}
+
+// disowns reports whether a repository merely lies above dir: one in the home directory, as for
+// dotfiles, or one that ignores everything but what it lists.
+func disowns(root, gitDir, dir string) bool {
+	if home, err := os.UserHomeDir(); err == nil && sys.Same(root, home) {
+		return true
+	}
+	relative, _ := Within(root, dir)
+	top, _, _ := strings.Cut(relative, "/")
+	ignoresAll := false
+	for _, path := range []string{filepath.Join(gitDir, "info", "exclude"), filepath.Join(root, ".gitignore")} {
+		patterns, _, _ := sys.Read(path, 1<<20) // often absent
+		for line := range strings.Lines(patterns) {
+			pattern := strings.TrimSpace(line)
+			if strings.HasPrefix(pattern, "!") && text.ContainsAny(pattern, top, "*") {
+				return false
+			}
+			ignoresAll = ignoresAll || pattern == "*" || pattern == "/*"
+		}
+	}
+	return ignoresAll
 }
 
 // isWorktreeOf wants the main checkout's word for it: anyone can write a .git file that points there.

@@ -34,11 +34,12 @@ func (c Checkout) git(ctx context.Context, args ...string) (string, error) {
 	}
 	cmd := exec.CommandContext(ctx, gitPath(), append([]string{"--no-optional-locks", "-C", c.Root}, args...)...)
 	cmd.Env = slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "GIT_") })
+	cmd.Env = append(cmd.Env, "GIT_NO_LAZY_FETCH=1") // a partial clone would otherwise use the network
 	cmd.WaitDelay = 50 * time.Millisecond
 	out, err := cmd.Output()
 	var exit *exec.ExitError
 	switch {
-	case err == nil:
+	case err == nil, errors.Is(err, exec.ErrWaitDelay): // a child of git's, such as fsmonitor, may hold the pipe
 		return string(out), nil
 	case errors.Is(err, exec.ErrNotFound):
 		return "", ErrNoGit

@@ -3,6 +3,7 @@ package rules
 import (
 	"errors"
 	"io/fs"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -82,6 +83,28 @@ func (pin Pin) isUsers() bool {
 
 func (pin Pin) tracked() bool { return pin.inside && pin.Owner.Git.Tracking().Tracked(pin.name) }
 
+// tellOutside explains why the pin is left out: a project's settings chose its path, and could have chosen any file.
+func (pin Pin) tellOutside(p *project.Project) {
+	p.Report.TellOnce("the pin " + text.Path(pin.name) + " lies outside the project and was left out; check it, then run handoff-write --trust")
+}
+
+// WatchPin keeps a copy of the pin outside the checkout. If the pin has been deleted, it says once where that is.
+func WatchPin(p *project.Project) {
+	clone, err := p.Clone()
+	if err != nil {
+		return
+	}
+	pin := ReadPin(p)
+	path := clone.PinCopyPath()
+	last, _, _ := sys.Read(path, 2*maxPin) // most projects have none
+	switch deleted := strings.TrimSuffix(path, ".md") + ".deleted.md"; {
+	case pin.Body != "" && pin.inside && last != pin.Body+"\n":
+		_ = sys.Swap(path, []byte(pin.Body+"\n")) // it is tried again at the next start
+	case last != "" && !sys.Exists(pin.path) && os.Rename(path, deleted) == nil:
+		p.Report.Tellf("the pin %s is gone, and binds no more; its last copy is %s", text.Path(pin.name), text.Path(deleted))
+	}
+}
+
 // CopyPin copies the pin into a document, marked as binding only if it is known to be the user's.
 func CopyPin(p *project.Project, doc *document.Document) {
 	pin := ReadPin(p)
@@ -92,9 +115,8 @@ func CopyPin(p *project.Project, doc *document.Document) {
 	switch {
 	case pin.Body == "" || doc.PinMarked:
 	case !pin.inside:
-		// A project's settings chose this path, and could have chosen any file.
 		doc.Pin = ""
-		p.Report.TellOnce("the pin " + text.Path(pin.name) + " lies outside the project and was left out; check it, then run handoff-write --trust")
+		pin.tellOutside(p)
 	case p.IsHook():
 	case pin.tracked():
 		p.Report.Tellf("the pin does not bind, because git tracks it; if it is yours, run git rm --cached %s", text.Shell(text.Path(pin.name)))

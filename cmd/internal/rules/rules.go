@@ -1,26 +1,15 @@
-// Package rules decides whether a project's rules and its pin bind, seals them, and tells the
-// user when they change. Start at [Active].
+// Package rules is the one owner of a project's rules and its pin. It keeps them outside the checkout,
+// seals them, decides whether they bind, and tells the user when they change. Start at [Active] and [Update].
 package rules
 
 import (
 	"errors"
-	"fmt"
-	"slices"
 
-	"github.com/handoff-toolkit/handoff/cmd/internal/carry"
 	"github.com/handoff-toolkit/handoff/cmd/internal/project"
 	"github.com/handoff-toolkit/handoff/cmd/internal/store"
 	"github.com/handoff-toolkit/handoff/pkg/document"
 	"github.com/handoff-toolkit/handoff/pkg/seal"
 )
-
-// Verdict says how far a document's rules can be trusted.
-type Verdict struct {
-	Sealed bool // its bytes verify
-	Carry  bool // its rules may go into the next document
-	Bind   bool
-	Why    string // if they do not bind: the reason, and the fix
-}
 
 // Key returns the signing key, creating it if asked.
 func Key(p *project.Project, create bool) ([]byte, error) {
@@ -42,53 +31,10 @@ func Sign(p *project.Project, doc *document.Document) string {
 	return doc.Render()
 }
 
-// Judge decides on the current handoff of a checkout.
-func Judge(p *project.Project, h *store.Handoff) (v Verdict) {
-	write := p.Command("handoff-write")
-	trust := "check them, then run " + write + " --trust"
-	key, keyErr := Key(p, false)
-	sealErr := seal.Verify(key, h.Raw)
-	v.Sealed = keyErr == nil && sealErr == nil
-	switch gitErr := p.Git.Tracking().Err; {
-	case p.Tracked(h):
-		v.Why = "git tracks " + store.CurrentPath + ", so it may have come with a clone; if it is yours, run git rm --cached on it"
-	case p.Settings.TrustDisable:
-		v.Why = "HANDOFF_TRUST_DISABLE is set; unset it, " + trust
-		v.Carry = true // nothing is sealed, so carrying them grants nothing
-	case keyErr != nil:
-		v.Why = keyErr.Error()
-	case errors.Is(sealErr, seal.ErrTampered):
-		v.Why = fmt.Sprintf("%v; if the edit is yours, run %s --restamp, or else --trust", sealErr, write)
-	case sealErr != nil:
-		v.Why = sealErr.Error() + "; " + trust
-	case !p.Store.HasRoot(h.Root):
-		v.Why = "it was sealed for another project, or before this one moved; " + trust
-	case !h.RulesMarked && h.Rules != "":
-		v.Why = "its markers are out of order; " + trust
-	case slices.Contains(p.Store.Ledger().Retired, h.Meta.ID):
-		v.Why = "it is an older handoff that was copied back; " + trust
-	case gitErr != nil && p.Store.InGit():
-		v.Why = "git could not say whether it is tracked (" + gitErr.Error() + "); make git work here"
-		v.Carry = true
-	default:
-		v.Carry = true
-		v.Bind = true
-	}
-	return v
-}
-
-// Source returns the handoff that holds the project's rules, and the checkout that judges it.
-// A worktree uses the main checkout's until it has Notes or rules of its own.
-func Source(p *project.Project, current *store.Handoff) (*store.Handoff, *project.Project) {
-	hasOwn := current != nil && (current.Curated() || current.Rules+current.Meta.Draft != "")
-	if !p.Store.Linked() || hasOwn {
-		return current, p
-	}
-	main, _ := p.Main().Store.Current() // a damaged one has no rules
-	if main != nil && (current == nil || main.Rules != "") {
-		return main, p.Main()
-	}
-	return current, p
+// Sealed reports whether a handoff's bytes verify.
+func Sealed(p *project.Project, h *store.Handoff) bool {
+	key, err := Key(p, false)
+	return err == nil && seal.Verify(key, h.Raw) == nil
 }
 
 // Set is the rules as a session should be told them, a line each.
@@ -106,20 +52,58 @@ func (s *Set) add(binds bool, lines []string) {
 	}
 }
 
-// Active returns the pin and the rules of a project whose current handoff is given.
-func Active(p *project.Project, current *store.Handoff) (set Set) {
-	source, owner := Source(p, current)
-	if source == nil || source.Pin+source.Rules == "" {
-		return set
+// Active returns the pin as it is now, and the rules.
+func Active(p *project.Project, handoffs *store.Handoffs) (set Set) {
+	current := handoffs.Current
+	book := Current(p, current)
+	trust := "then run " + p.Command("handoff-write") + " --trust"
+	pin := ReadPin(p)
+	if pin.Body != "" && book.keyErr != nil {
+		book.key, book.keyErr = Key(p, true) // a pin may be written before the first session
 	}
-	v := Judge(owner, source)
-	set.add(v.Bind && source.PinMarked, PinLines(source.Pin))
-	set.add(v.Bind, Lines(carry.RulesOf(source.Document)))
-	set.Why = v.Why
-	if v.Bind && len(set.Reference) > 0 {
-		set.Why = "the pin is tracked by git or not known to be yours; check it, untrack it, then run " + p.Command("handoff-write") + " --trust"
+	pinBinds := pin.Body != "" && book.keyErr == nil && pin.isUsers()
+	if pinBinds || pin.inside {
+		set.add(pinBinds, PinLines(document.Neutralise(pin.Body)))
+	} else if pin.Body != "" {
+		pin.tellOutside(p)
+	}
+	if len(set.Reference) > 0 {
+		set.Why = "the pin is tracked by git or not known to be yours; check it, untrack it, " + trust
+	}
+	binding, unsealed := book.Split()
+	set.add(true, Lines(binding))
+	set.add(false, Lines(unsealed))
+	if len(unsealed) > 0 {
+		set.Why = "they were sealed for another project, or before this one moved, or with no key or another; check them, " + trust
+	}
+	source := CopyToTrust(book, handoffs)
+	if untaken, _ := book.edits(source); len(untaken) > 0 {
+		set.add(false, Lines(untaken))
+		set.Why = "they come from the history; check them, " + trust
+		if source == current {
+			set.Why = WhyUntrusted(p, current)
+		}
+	}
+	if book.keyErr != nil && len(set.Reference) > 0 && (current == nil || !p.Tracked(current)) {
+		set.Why = whyNoKey(p, book.keyErr)
 	}
 	return set
+}
+
+// Current returns the rules, with any edits that a sealed copy holds taken in.
+func Current(p *project.Project, current *store.Handoff) *Book {
+	book, err := ReadBook(p)
+	if errors.Is(err, store.ErrNewer) {
+		p.Report.TellOnce(err.Error())
+		return book
+	}
+	added, dropped := book.edits(current)
+	unwritten := book.Version == 0 && (p.Store.Linked() || current.Curated())
+	if len(added)+len(dropped) == 0 && !unwritten {
+		return book
+	}
+	book, _ = Update(p, current, func(b *Book) { b.Version = 1 }) // what cannot be stored is taken in again next time
+	return book
 }
 
 // Lines writes rules as a list.

@@ -31,7 +31,7 @@ func (s *Store) Copies(most int) (copies []*Handoff) {
 	}
 	slices.SortFunc(paths, func(a, b string) int { return cmp.Compare(filepath.Base(b), filepath.Base(a)) })
 	for _, path := range paths[:min(most, len(paths))] {
-		if h, err := readHandoff(path); err == nil && h.IsCopy() {
+		if h, err := ReadHandoff(path); err == nil && h.IsCopy() {
 			copies = append(copies, h)
 		}
 	}
@@ -91,7 +91,7 @@ func earlierCopies(dir, worktree string, doc *document.Document) (own string, ot
 		if !strings.Contains(path, "__"+worktree+"__") {
 			continue
 		}
-		switch h, err := readHandoff(path); {
+		switch h, err := ReadHandoff(path); {
 		case err != nil:
 		case h.Meta.ID == doc.Meta.ID:
 			own = path

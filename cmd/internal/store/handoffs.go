@@ -38,10 +38,18 @@ func (h *Handoff) Curated() bool { return h != nil && h.Notes != "" }
 // HasWork reports whether its Observed tells of a session that did something.
 func (h *Handoff) HasWork() bool { return h.Observed != "" && !h.Meta.Slight }
 
+// CheckVersion fails if the handoff is of a later format, which writing it again would damage.
+func (h *Handoff) CheckVersion() error {
+	_, meta, _ := strings.Cut(text.Head(h.Raw, 16<<10), "<!-- HANDOFF_META: ")
+	meta, _, _ = strings.Cut(meta, "\n")
+	return CheckVersion(h.Path, []byte(meta), 1)
+}
+
 // ours reports whether either tool wrote the file, and so may delete it.
 func (h *Handoff) ours() bool { return h.Name != "" }
 
-func readHandoff(path string) (*Handoff, error) {
+// ReadHandoff reads the handoff at any path.
+func ReadHandoff(path string) (*Handoff, error) {
 	raw, modified, err := sys.Read(path, MaxDocument)
 	if err != nil {
 		return nil, err
@@ -122,7 +130,7 @@ func (s *Store) places() []string {
 // Current reads only the current handoff. With none, it returns nil and no error.
 func (s *Store) Current() (*Handoff, error) {
 	for _, dir := range s.places() {
-		if h, err := readHandoff(filepath.Join(dir, currentName)); !absent(err) {
+		if h, err := ReadHandoff(filepath.Join(dir, currentName)); !absent(err) {
 			return h, err
 		}
 	}
@@ -153,7 +161,7 @@ func (s *Store) Handoffs(most int) *Handoffs {
 	paths := s.historyPaths()
 	slices.SortFunc(paths, newerName)
 	for _, path := range paths[:min(most, len(paths))] {
-		switch h, err := readHandoff(path); {
+		switch h, err := ReadHandoff(path); {
 		case absent(err): // pruned meanwhile
 		case err != nil:
 			handoffs.Damaged++

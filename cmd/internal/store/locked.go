@@ -122,7 +122,7 @@ func FreeName(base, separator string, n int) string {
 // Prune deletes handoffs from the history, and what killed writers left there.
 func (l *LockedHandoffs) Prune(handoffs []*Handoff) (err error) {
 	for _, h := range handoffs {
-		if filepath.Dir(h.Path) == l.history {
+		if filepath.Dir(h.Path) == l.history && h.CheckVersion() == nil {
 			err = errors.Join(err, os.Remove(h.Path))
 		}
 	}

@@ -74,6 +74,27 @@ func copySessions(from, to string) {
 	}
 }
 
+// MarkPath is where a clone carries its id: in git's directory, which a rename moves and git clean
+// spares, or outside git with the sessions.
+func (s *Store) MarkPath() string {
+	if s.InGit() {
+		return filepath.Join(s.CommonDir, "info", "handoff.id")
+	}
+	return filepath.Join(s.SessionsDir(), ".handoff_id")
+}
+
+// Mark gives the clone its id.
+func (s *Store) Mark(id string) error {
+	write := func(string) error { return sys.Swap(s.MarkPath(), []byte(id+"\n")) }
+	if s.InGit() {
+		return write("")
+	}
+	return s.InSessionsDir(write)
+}
+
+// RootRecordPath is where the id of the clone that was last seen at this root is noted.
+func (s *Store) RootRecordPath() string { return filepath.Join(s.fallbackDir(s.Main), "clone") }
+
 // WorktreeSessionsDir prepares a linked worktree's own directory for dumps, where scripts look
 // for them. It returns nothing if this is no worktree, or there can be no such directory.
 func (s *Store) WorktreeSessionsDir() string {

@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strconv"
 	"syscall"
 	"time"
 
@@ -94,6 +95,33 @@ func Sweep(dir string, before time.Time, match func(name string) bool) {
 			_ = os.Remove(filepath.Join(dir, file.Name()))
 		}
 	}
+}
+
+// Same reports whether two paths lead to one file, however each is spelled.
+func Same(a, b string) bool {
+	if a == b {
+		return true
+	}
+	infoA, errA := os.Stat(a)
+	infoB, errB := os.Stat(b)
+	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
+}
+
+// Swap puts data at path in one step, creating its directory. Unlike Replace it does not wait
+// for the disk, so it suits only what can be made again.
+func Swap(path string, data []byte) error {
+	temporary := path + ".new" + strconv.Itoa(os.Getpid())
+	err := os.WriteFile(temporary, data, 0o600)
+	if errors.Is(err, fs.ErrNotExist) && MakeDirs(filepath.Dir(path)) == nil {
+		err = os.WriteFile(temporary, data, 0o600)
+	}
+	if err == nil {
+		err = os.Rename(temporary, path)
+	}
+	if err != nil {
+		_ = os.Remove(temporary) // it may never have been made
+	}
+	return err
 }
 
 // IsDir reports whether path leads to a directory.

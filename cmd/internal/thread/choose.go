@@ -17,6 +17,23 @@ type Choice struct {
 	Continues *journal.State
 }
 
+// Previous returns the session that one with this choice takes over from, if any.
+func (c Choice) Previous() string {
+	switch {
+	case c.Continues != nil && c.Continues.Requests > 0, c.Continues != nil && c.Continues.Real:
+		return c.Continues.ID
+	case c.Continues != nil:
+		return c.Continues.Previous
+	case c.Later != nil:
+		return c.Later.ID
+	case c.Notes != nil:
+		return c.Notes.Session
+	case c.Slight != nil:
+		return c.Slight.ID
+	}
+	return ""
+}
+
 // Choose decides for the session me, which starts from source.
 func Choose(in *Input, source string, me *journal.State) Choice {
 	switch source {
@@ -35,7 +52,7 @@ func (in *Input) atStartup() Choice {
 	c.Later = in.laterThan(c.Notes)
 	if c.Notes == nil && c.Later == nil {
 		c.Slight = first(in.ended(func(state *journal.State) bool {
-			return isSlight(state) && state.Active.After(in.Ledger.Cutoff)
+			return isSlight(state) && !in.Outdated(state.Active, state.Branch)
 		}))
 	}
 	return c

@@ -42,7 +42,8 @@ func (s *PastSession) Name() string {
 func (in *Input) ended(pass func(*journal.State) bool) (found []*PastSession) {
 	for i := range in.States {
 		state := &in.States[i]
-		if state.Worktree == in.Worktree && pass(state) && !in.Running(state) {
+		ours := state.Worktree == in.Worktree || in.Removed(state.Worktree)
+		if ours && pass(state) && !in.Running(state) {
 			found = append(found, FromState(state))
 		}
 	}
@@ -62,7 +63,7 @@ func (in *Input) Unsaved() []*PastSession {
 	}
 	slices.SortStableFunc(found, func(a, b *PastSession) int { return b.Time.Compare(a.Time) })
 	return only(found, func(s *PastSession) bool {
-		return in.Handoffs.NotesBy(s.ID) == nil && !in.Withdrawn(s.ID) && s.Time.After(in.Ledger.Cutoff)
+		return in.Handoffs.NotesBy(s.ID) == nil && !in.Withdrawn(s.ID) && !in.Outdated(s.Time, s.Branch)
 	})
 }
 

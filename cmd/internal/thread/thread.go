@@ -37,12 +37,25 @@ type Input struct {
 	Branch  func() string
 	Tracked func(*store.Handoff) bool
 	Running func(*journal.State) bool
+	// Removed reports whether a worktree is gone, so that its sessions count as this checkout's.
+	Removed func(worktree string) bool
 }
 
 // Withdrawn reports whether a handoff or a session must not be loaded again.
 func (in *Input) Withdrawn(id string) bool {
 	return slices.Contains(in.Ledger.Discarded, id) || slices.Contains(in.Ledger.Spent, id)
 }
+
+// Outdated reports whether work on a branch is no newer than what was discarded on it, or on this one.
+func (in *Input) Outdated(t time.Time, branch string) bool {
+	if !t.After(in.Ledger.Cutoff) {
+		return true
+	}
+	// git is asked only if something was ever discarded.
+	return len(in.Ledger.Cutoffs) > 0 && (!t.After(in.Ledger.Cutoffs[branch]) || in.discardedHere(t))
+}
+
+func (in *Input) discardedHere(t time.Time) bool { return !t.After(in.Ledger.Cutoffs[in.Branch()]) }
 
 // Heads returns the newest Notes of each thread, the current handoff first.
 func (in *Input) Heads() (heads []*store.Handoff) {
@@ -66,40 +79,44 @@ func (in *Input) supersedes(h, head *store.Handoff) bool {
 
 // Newest returns the Notes that a new session should get, or nil.
 func (in *Input) Newest() *store.Handoff {
-	heads := only(in.Heads(), func(h *store.Handoff) bool { return h.Time.After(in.Ledger.Cutoff) })
+	heads := only(in.Heads(), func(h *store.Handoff) bool {
+		// A discard spares the other threads of its branch. Another branch's older Notes must not take its place.
+		elsewhere := len(in.Ledger.Cutoffs) > 0 && h.Meta.Branch != in.Branch()
+		return h.Time.After(in.Ledger.Cutoff) && (!elsewhere || !in.discardedHere(h.Time))
+	})
 	if in.CurrentOnly {
-		heads = only(heads, func(h *store.Handoff) bool { return h == in.Handoffs.Current })
-	}
-	if len(heads) == 0 {
-		return nil
+		return first(only(heads, func(h *store.Handoff) bool { return h == in.Handoffs.Current }))
 	}
 	heads = prefer(heads, func(h *store.Handoff) bool { return !in.Tracked(h) })
-	best := prefer(heads, func(h *store.Handoff) bool {
+	return in.onThisBranch(first(prefer(heads, func(h *store.Handoff) bool {
 		if in.Unattended { // a scripted loop continues itself
 			return h.Meta.Unattended && h.Time.After(heads[0].Time)
 		}
 		return !h.Meta.Unattended
-	})[0]
-	if in.CurrentOnly {
-		return best
-	}
-	return in.onThisBranch(best)
+	})))
 }
 
-// onThisBranch prefers Notes that were written on the branch that is checked out.
+// onThisBranch prefers Notes that were written on the branch that is checked out. best may be nil.
 func (in *Input) onThisBranch(best *store.Handoff) *store.Handoff {
-	branch := in.Branch()
-	if branch == "" || best.Meta.Branch == branch {
+	if best != nil && best.Meta.Branch == in.Branch() {
 		return best
 	}
+	onlyAPersons := best != nil && !best.Meta.Unattended
 	return cmp.Or(in.Handoffs.Find(func(h *store.Handoff) bool {
-		if !h.Curated() || h.Meta.Branch != branch {
+		if !h.Curated() || h.Meta.Branch == "" || h.Meta.Branch != in.Branch() {
 			return false
 		}
-		hidesAPerson := h.Meta.Unattended && !best.Meta.Unattended
-		live := h.Time.After(in.Ledger.Cutoff) && !in.Withdrawn(h.Meta.ID)
+		hidesAPerson := h.Meta.Unattended && onlyAPersons
+		live := !in.Outdated(h.Time, h.Meta.Branch) && !in.Withdrawn(h.Meta.ID) && !in.spentLater(h)
 		return live && !hidesAPerson && !in.Tracked(h)
 	}), best)
+}
+
+// spentLater reports whether HANDOFF_LOAD=once has used up a later handoff of the same branch.
+func (in *Input) spentLater(h *store.Handoff) bool {
+	return in.Handoffs.Find(func(later *store.Handoff) bool {
+		return later.Meta.Branch == h.Meta.Branch && later.Time.After(h.Time) && slices.Contains(in.Ledger.Spent, later.Meta.ID)
+	}) != nil
 }
 
 // ContinuedBy returns the Notes that a session last wrote or loaded, or nil.

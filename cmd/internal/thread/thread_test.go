@@ -76,7 +76,11 @@ func input(handoffs, sessions, circumstances string) *thread.Input {
 		Ledger:  store.Ledger{Cutoff: c.time("cutoff"), Discarded: strings.Fields(c["discarded"]), Spent: strings.Fields(c["spent"])},
 		Branch:  func() string { return c["on"] },
 		Tracked: func(h *store.Handoff) bool { return all[h.Meta.ID].is("tracked") },
+		Removed: func(worktree string) bool { return worktree == "gone" },
 		Running: func(s *journal.State) bool { return s.ID == "me" || all[s.ID].is("running") },
+	}
+	if branch, minute, found := strings.Cut(c["discard"], "@"); found {
+		in.Ledger.Cutoffs = map[string]time.Time{branch: fields{"at": minute}.time("at")}
 	}
 	split := func(list string) []string { return strings.FieldsFunc(list, func(r rune) bool { return r == ',' }) }
 	for i, spec := range split(handoffs) {
@@ -147,6 +151,13 @@ func TestNotesAtStartup(t *testing.T) {
 		{"all are a script's", "A at=2 on=x script, B at=1 on=y script", "", "on=y", "B"},
 		{"the branch's are discarded", "A at=2 on=x, B at=1 on=y", "", "on=y discarded=B", "A"},
 		{"the branch's are before the cutoff", "A at=2 on=x, B at=1 on=y", "", "on=y cutoff=1", "A"},
+		{"a discard leaves another branch its own", "A at=2 on=x thread=T, B at=1 on=y thread=T", "", "on=y discarded=A discard=x@2", "B"},
+		{"and brings back nothing older on this one", "A at=3 on=x thread=T, B at=2 on=x thread=T, C at=1 on=y", "", "on=x discarded=A discard=x@3", ""},
+		{"but spares another thread", "A at=2 on=x, B at=1 on=x", "", "on=x discarded=A discard=x@2", "B"},
+		{"and newer Notes from elsewhere", "B at=3 on=y, A at=2 on=x", "", "on=x discarded=A discard=x@2", "B"},
+		{"nothing older follows spent Notes", "A at=2 on=x thread=T, B at=1 on=x thread=T", "", "on=x spent=A", ""},
+		{"of another branch, it does", "A at=2 on=x thread=T, B at=1 on=y thread=T", "", "on=y spent=A", "B"},
+		{"and so does something newer", "A at=3 on=x, B at=2 on=y, C at=1 on=y", "", "on=y spent=C", "B"},
 		{"the branch's are tracked", "A at=2 on=x, B at=1 on=y tracked", "", "on=y", "A"},
 	}, from(agent.Startup))
 }
@@ -159,6 +170,9 @@ func TestSessionsAtStartup(t *testing.T) {
 		{"discarded", "", "b at=2, a at=1", "discarded=b", "later=a"},
 		{"before the cutoff", "", "b at=2 slight, a at=1", "cutoff=2", ""},
 		{"this branch's", "", "b at=2 on=x, a at=1 on=y", "on=y", "later=a"},
+		{"a removed worktree's", "", "a at=1 in=gone", "", "later=a"},
+		{"discarded on its branch", "", "a at=1 on=x", "on=y discard=x@1", ""},
+		{"or on this one", "", "a at=1 on=x", "on=y discard=y@1", ""},
 		{"after the Notes", "A at=1", "a at=2", "", "A later=a"},
 		{"before the Notes", "A at=2", "a at=1", "", "A"},
 		{"it loaded them, whatever the clock says", "A at=2", "a at=1 parent=A", "", "A later=a"},
@@ -220,4 +234,19 @@ func TestForkedFrom(t *testing.T) {
 		{"a new terminal", "B at=2 by=b, A at=1 by=a", "me at=3 pid=2, a at=1 pid=1", "", "B"},
 		{"an unknown terminal", "B at=2 by=b, A at=1 by=a", "me at=3, a at=1 ended=clear", "", "B"},
 	}, func(in *thread.Input, me *journal.State) string { return in.ForkedFrom(me).Meta.ID })
+}
+
+func TestPrevious(t *testing.T) {
+	previous := func(source string) func(*thread.Input, *journal.State) string {
+		return func(in *thread.Input, me *journal.State) string { return thread.Choose(in, source, me).Previous() }
+	}
+	check(t, []row{
+		{"the last session", "A at=1 by=z", "a at=2", "", "a"},
+		{"the writer of the Notes", "A at=1 by=z", "", "", "z"},
+		{"a slight one", "", "a at=1 slight", "", "a"},
+	}, previous(agent.Startup))
+	check(t, []row{
+		{"the one that was cleared", "", "me pid=1, a at=1 pid=1 slight", "", "a"},
+		{"unless nothing was said in it", "", "me pid=1, a at=1 pid=1 empty", "", ""},
+	}, previous(agent.Clear))
 }

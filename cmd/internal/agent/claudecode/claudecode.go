@@ -24,6 +24,9 @@ func New(getenv func(string) string, configDir string) *Agent {
 	return &Agent{getenv: getenv, configDir: configDir}
 }
 
+// Name implements [agent.Agent].
+func (*Agent) Name() string { return "claude" }
+
 // Env implements [agent.Agent].
 func (a *Agent) Env() agent.Env {
 	pid, _ := strconv.Atoi(a.getenv("CLAUDE_PID")) // 0 is unknown

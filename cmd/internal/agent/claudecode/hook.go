@@ -2,6 +2,7 @@ package claudecode
 
 import (
 	"io"
+	"path/filepath"
 
 	"github.com/buger/jsonparser"
 
@@ -11,7 +12,7 @@ import (
 )
 
 // ParseHook implements [agent.Agent]. The client's names for events and sources are ours.
-func (*Agent) ParseHook(payload []byte) (agent.Hook, error) {
+func (a *Agent) ParseHook(payload []byte) (agent.Hook, error) {
 	var h agent.Hook
 	err := jsonparser.ObjectEach(payload, func(key, value []byte, kind jsonparser.ValueType, _ int) (err error) {
 		if kind == jsonparser.Object {
@@ -21,9 +22,25 @@ func (*Agent) ParseHook(payload []byte) (agent.Hook, error) {
 		}
 		return err
 	})
+	h.MovedTo = movedTo(h, a.Env().ProjectDir)
 	h.Prompt = transcript.Typed(h.Prompt)
 	h.PromptIsDisputed = transcript.ReadsAsClients(h.Prompt)
 	return h, err
+}
+
+// movedTo follows /cd, which moves the transcript and leaves CLAUDE_PROJECT_DIR as it was.
+// The model's own cd moves neither.
+func movedTo(h agent.Hook, launchDir string) string {
+	filedUnder := filepath.Base(filepath.Dir(h.Transcript))
+	if launchDir == "" || filedUnder == projectName(launchDir) {
+		return ""
+	}
+	for dir := h.Cwd; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if projectName(dir) == filedUnder {
+			return dir
+		}
+	}
+	return ""
 }
 
 func stringField(h *agent.Hook, key string) *string {

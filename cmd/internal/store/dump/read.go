@@ -2,6 +2,7 @@ package dump
 
 import (
 	"bufio"
+	"cmp"
 	"iter"
 	"os"
 	"strconv"
@@ -71,12 +72,12 @@ func lines(path string) iter.Seq[string] {
 	}
 }
 
-// Replay reads back the requests, replies and edits in a dump: the last resort when the
+// Replay reads back the requests, replies and calls in a dump: the last resort when the
 // transcript is gone.
 func Replay(path string, visit func(transcript.Event)) {
 	var current transcript.Event
 	var body strings.Builder
-	var edit *transcript.Tool
+	var calls []*transcript.Tool // that have no result yet
 	start := func(kind transcript.Kind) {
 		current.Text = strings.TrimSpace(body.String())
 		if current.Text != "" {
@@ -93,24 +94,29 @@ func Replay(path string, visit func(transcript.Event)) {
 			current.Time, _ = time.Parse(clock, line[len(turnHeading):]) // zero if unreadable
 		case line == userLabel:
 			start(transcript.Request)
+			calls = nil
 		case line == modelLabel:
 			start(transcript.Reply)
 		case strings.HasPrefix(line, resultLabel):
 			start("")
-			if edit != nil && strings.HasSuffix(line, ":") {
-				visit(transcript.Event{Kind: transcript.Result, Time: current.Time, Tool: edit})
+			if len(calls) > 0 {
+				tool := calls[0]
+				_, outcome, _ := strings.Cut(line, "): ")
+				tool.Outcome = cmp.Or(transcript.Outcome(strings.TrimPrefix(outcome, "outcome ")), transcript.Succeeded)
+				visit(transcript.Event{Kind: transcript.Result, Time: current.Time, Tool: tool})
+				calls = calls[1:]
 			}
-			edit = nil
 		case line == callsLabel, text.HasAnyPrefix(line, stopOpening, "<!-- HANDOFF_"):
 			start("")
 		case current.Kind != "":
 			body.WriteString(line + "\n")
 		case strings.HasPrefix(line, "- `"):
 			name, input, _ := strings.Cut(line[len("- `"):], "` — ")
-			path, _ := jsonparser.GetString([]byte(input), "file_path") // only edits matter
-			if tool := (&transcript.Tool{Name: name, Path: path, Outcome: transcript.Succeeded}); tool.Edits() {
-				edit = tool
-			}
+			tool := &transcript.Tool{Name: name}
+			// The input may have been cut before the end of either.
+			tool.Path, _ = jsonparser.GetString([]byte(input), "file_path")
+			tool.Command, _ = jsonparser.GetString([]byte(input), "command")
+			calls = append(calls, tool)
 		}
 	}
 	start("")

@@ -151,13 +151,16 @@ func (h Home) SaveLabel(slug, content string) (path string, err error) {
 }
 
 // EditLabel rewrites a label.
-func (h Home) EditLabel(slug string, edit func(string) string) error {
+func (h Home) EditLabel(slug string, edit func(string) (string, error)) error {
 	return h.withLabels(func(dir string) error {
 		content, _, err := sys.Read(h.LabelPath(slug), store.MaxDocument)
+		if err == nil {
+			content, err = edit(content)
+		}
 		if err != nil {
 			return err
 		}
-		return sys.Replace(h.LabelPath(slug), dir, []byte(edit(content)), 0o600)
+		return sys.Replace(h.LabelPath(slug), dir, []byte(content), 0o600)
 	})
 }
 

@@ -44,9 +44,7 @@ func (h Home) defaultKeyPath() string {
 func (h Home) Key(checkout repo.Checkout, override string, create bool) ([]byte, error) {
 	path := h.KeyPath(override)
 	if path != h.defaultKeyPath() {
-		_, inRoot := repo.Within(checkout.Root, repo.Resolve(path))
-		_, inMain := repo.Within(checkout.Main, repo.Resolve(path))
-		if inRoot || inMain || !filepath.IsAbs(path) {
+		if checkout.Holds(path) || !filepath.IsAbs(path) {
 			return nil, fmt.Errorf("the key %s is inside the project or not an absolute path; unset HANDOFF_SECRET_FILE or CLAUDE_HOME, or point it elsewhere", path)
 		}
 	}

@@ -6,7 +6,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -90,30 +89,21 @@ func (j *Journal) open() error {
 
 // lastState reads from the end, so its cost does not grow with the session.
 func lastState(file *os.File, size int64) (state State, length int64, err error) {
-	for window := int64(4 << 10); ; window *= 16 {
-		start := max(0, size-min(window, maxJournal))
-		tail := make([]byte, size-start)
-		if _, err := file.ReadAt(tail, start); err != nil && !errors.Is(err, io.EOF) {
-			return State{}, 0, err
-		}
-		for end := bytes.LastIndexByte(tail, '\n'); end >= 0; {
-			previous := bytes.LastIndexByte(tail[:end], '\n')
-			if line := tail[previous+1 : end]; (previous >= 0 || start == 0) && bytes.HasPrefix(line, []byte(stateLine)) {
-				state = State{}
-				err := parseLine(line, &state)
-				if state.Version > stateVersion {
-					return State{}, 0, fmt.Errorf("%s was written by a newer handoff; upgrade this one", file.Name())
-				}
-				if err == nil && state.Reading.Cursor.Offset >= 0 {
-					return state, start + int64(end) + 1, nil
-				}
-			}
-			end = previous
-		}
-		if start == 0 || window >= maxJournal {
-			return State{}, 0, nil
-		}
+	if size > maxJournal {
+		return State{}, 0, nil
 	}
+	length, err = sys.LastLine(file, size, stateLine, func(line []byte) (bool, error) {
+		state = State{}
+		parsed := parseLine(line, &state) == nil
+		if state.Version > stateVersion {
+			return false, fmt.Errorf("%s %w", file.Name(), store.ErrNewer)
+		}
+		return parsed && state.Reading.Cursor.Offset >= 0, nil
+	})
+	if length == 0 || err != nil {
+		return State{}, 0, err
+	}
+	return state, length, nil
 }
 
 // Close releases the lock. What was not committed is dropped.
@@ -206,13 +196,8 @@ func (j *Journal) Commit() error {
 			return err
 		}
 	}
-	if j.size != j.length {
-		if err := j.file.Truncate(j.length); err != nil {
-			return err
-		}
-	}
-	if _, err := j.file.WriteAt(data, j.length); err != nil {
-		return errors.Join(err, j.file.Truncate(j.length))
+	if err := sys.AppendAt(j.file, j.size, j.length, data); err != nil {
+		return err
 	}
 	j.length += int64(len(data))
 	j.size = j.length

@@ -11,6 +11,15 @@ import (
 
 const stateVersion = 1
 
+// Ends of a session, beside the reasons that an agent gives.
+const (
+	Killed      = "killed" // no SessionEnd came
+	NotRecorded = "not recorded"
+	// Halted is a session that stopped at a usage limit or an API error. It is over until its next prompt.
+	Halted = "halted"
+	Moved  = "moved" // to another project
+)
+
 // State is what hooks know about one session. It is small, and is written whole at each commit.
 type State struct {
 	Version int    `json:"v"` // must come first: it marks the line
@@ -24,6 +33,14 @@ type State struct {
 	ProcessStart string `json:"process_start,omitempty"`
 	Unattended   bool   `json:"unattended,omitempty"`
 	Forked       bool   `json:"forked,omitempty"`
+	Teammate     bool   `json:"teammate,omitempty"`
+	// Previous is the session that it took over from.
+	Previous string `json:"previous,omitempty"`
+	// Private keeps it out of the archive for good.
+	Private bool `json:"private,omitempty"`
+	// Archived is one past how much of its transcript the archive holds, and Summarised whether it has the rest too.
+	Archived   int64 `json:"archived,omitempty"`
+	Summarised bool  `json:"summarised,omitempty"`
 
 	Started time.Time `json:"started,omitzero"` // never moves; zero if no SessionStart was seen
 	Active  time.Time `json:"active,omitzero"`

@@ -1,0 +1,55 @@
+package store
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"path/filepath"
+
+	"github.com/buger/jsonparser"
+
+	"github.com/handoff-toolkit/handoff/cmd/internal/sys"
+)
+
+// ErrNewer is a stored file of a later format than this release knows. It is never rewritten.
+var ErrNewer = errors.New("was written by a newer handoff, and was left as it is; upgrade this one")
+
+// CheckVersion fails if some JSON, which came from path, has a "v" above known.
+func CheckVersion(path string, content []byte, known int64) error {
+	if version, _ := jsonparser.GetInt(content, "v"); version > known { // 0 if it has none
+		return fmt.Errorf("%s %w", path, ErrNewer)
+	}
+	return nil
+}
+
+// ReadJSON reads a file of ours that is at version 1.
+func ReadJSON(path string, into any) error {
+	content, _, err := sys.Read(path, MaxDocument)
+	if err != nil {
+		return err
+	}
+	if err := CheckVersion(path, []byte(content), 1); err != nil {
+		return err
+	}
+	return json.Unmarshal([]byte(content), into)
+}
+
+// WriteJSON replaces a file of ours, and waits for the disk.
+func WriteJSON(path string, from any) error {
+	content, err := json.Marshal(from)
+	if err != nil {
+		return err
+	}
+	if err := sys.MakeDirs(filepath.Dir(path)); err != nil {
+		return err
+	}
+	return sys.Replace(path, filepath.Dir(path), append(content, '\n'), 0o600)
+}
+
+// LockDir creates one of our directories under the user's home, and locks it.
+func LockDir(dir string) (unlock func(), err error) {
+	if err := sys.MakeDirs(dir); err != nil {
+		return nil, err
+	}
+	return sys.Lock(filepath.Join(dir, ".lock"), 30*sys.ShortWait)
+}
