@@ -3,15 +3,17 @@
 // Command bench times the tools as whole processes, and prints the table of docs/performance.md.
 // It needs git, bash, jq and 1.5 GB of temporary space.
 //
-//	go run ./tools/bench [-rounds 201] [-only hooks,large,sessions,digest,memory]
+//	go run ./tools/bench [-rounds 201] [-only hooks,large,sessions,first,digest,memory]
 package main
 
 import (
+	"errors"
 	"flag"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"strings"
 
@@ -20,7 +22,7 @@ import (
 
 var (
 	rounds = flag.Int("rounds", 201, "runs of each short process")
-	only   = flag.String("only", "hooks,large,sessions,digest,memory", "the parts to run")
+	only   = flag.String("only", "hooks,large,sessions,first,digest,memory", "the parts to run")
 )
 
 func main() {
@@ -37,7 +39,9 @@ func main() {
 		must(workshop.Build(scratch, workshop.Programs))
 		fmt.Printf("%s %s/%s, %d cores, %s, %s\n\n| Run | Median | Against | Goal | Met |\n|---|---|---|---|---|\n",
 			runtime.Version(), runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), version("git"), version("jq"))
-		parts := map[string]func(){"hooks": b.hooks, "large": b.large, "sessions": b.sessions, "digest": b.digest, "memory": b.memory}
+		parts := map[string]func(){
+			"hooks": b.hooks, "large": b.large, "sessions": b.sessions, "first": b.first, "digest": b.digest, "memory": b.memory,
+		}
 		for name := range strings.SplitSeq(*only, ",") {
 			parts[name]()
 		}
@@ -177,6 +181,34 @@ func (b *bench) sessions() {
 	}
 	t := interleave(*rounds, loads...)
 	compare("`handoff-load` after 1,000 sessions", t[1], t[0], "after 20", 1.1)
+}
+
+// first times the runs that meet transcripts which no hook has seen.
+func (b *bench) first() {
+	project := b.path("first")
+	makeRepo(project, 100)
+	ours := filepath.Join(workshop.Home(project), ".claude", "handoff")
+	transcripts := filepath.Join(filepath.Dir(ours), "projects", regexp.MustCompile(`[^A-Za-z0-9]`).ReplaceAllString(project, "-"))
+	must(os.MkdirAll(transcripts, 0o700))
+	old := func(id string, megabytes int) *session {
+		s := newSession(id, project)
+		s.path = filepath.Join(transcripts, id+".jsonl")
+		s.grow(megabytes)
+		return s
+	}
+	afresh := func(s *session, program, event, rest string, args ...string) subject {
+		return func() *exec.Cmd {
+			must(errors.Join(os.RemoveAll(ours), os.RemoveAll(filepath.Join(project, ".claude"))))
+			return b.hook(s, program, event, rest, args...)
+		}
+	}
+	for i := range 100 {
+		old(fmt.Sprint("old", i), 2)
+	}
+	t := interleave(*rounds/20+1, afresh(old("new", 0), "handoff-load", "SessionStart", `,"source":"startup"`))
+	row("the first `handoff-load`, 100 old sessions of 2 MB", milliseconds(t[0].median()), t[0].median().Seconds(), "s", 0.3)
+	t = interleave(*rounds/40+1, afresh(old("long", 100), "handoff-write", "SessionEnd", `,"reason":"other"`, "--if-curated"))
+	row("SessionEnd as the only hook of a 100 MB session", milliseconds(t[0].median()), t[0].median().Seconds(), "s", 1.5)
 }
 
 func (b *bench) digest() {

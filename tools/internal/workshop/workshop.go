@@ -45,6 +45,9 @@ func Command(project, stdin string, args ...string) *exec.Cmd {
 	cmd := exec.Command(args[0], args[1:]...)
 	cmd.Dir = project
 	cmd.Stdin = strings.NewReader(stdin)
-	cmd.Env = []string{"HOME=" + project + "-home", "PATH=" + os.Getenv("PATH"), "CLAUDE_PROJECT_DIR=" + project}
+	cmd.Env = []string{"HOME=" + Home(project), "PATH=" + os.Getenv("PATH"), "CLAUDE_PROJECT_DIR=" + project}
 	return cmd
 }
+
+// Home returns the throwaway home directory of a project's commands.
+func Home(project string) string { return project + "-home" }
