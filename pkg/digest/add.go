@@ -27,7 +27,10 @@ const (
 )
 
 // Add takes the session's next event.
-func (d *Digest) Add(event transcript.Event) {
+func (d *Digest) Add(event transcript.Event) { d.AddReduced(event, Reduce(event)) }
+
+// AddReduced is Add for a caller that has [Reduce]'s result already, perhaps from another goroutine.
+func (d *Digest) AddReduced(event transcript.Event, reduced []transcript.Event) {
 	if d.Messages == 0 && d.Reply != "" {
 		d.Said = withLegacyReplies(d)
 		d.Messages = len(d.Said)
@@ -35,7 +38,7 @@ func (d *Digest) Add(event transcript.Event) {
 	if !event.Subagent && event.Kind != transcript.Usage {
 		d.place(event)
 	}
-	for _, e := range Reduce(event) {
+	for _, e := range reduced {
 		switch e.Kind {
 		case transcript.Request:
 			d.request(e)

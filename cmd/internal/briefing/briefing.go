@@ -91,6 +91,10 @@ func Render(in *Input) string {
 			notice.add(always, in.cutNotice(cut))
 			notice.lines[0].shown = notice.lines[0].text
 			notice.keep(notice.lines[0])
+			if room == limit {
+				room -= len(notice.lines[0].text) + 24
+				continue
+			}
 		}
 		out := p.String()
 		room -= len(out) - limit + 24

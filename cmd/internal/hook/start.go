@@ -58,6 +58,7 @@ func End(p *project.Project) (*publish.Written, error) {
 		}
 	}
 	p.Git.Start(project.Status)
+	record.ExpectLongRead()
 	record.Leave(p)
 	publish.LeftDraft(p)
 	written, err := publish.Automatic(p)

@@ -38,8 +38,8 @@ type folder struct {
 	subagents       []string
 }
 
-func (f *folder) add(e transcript.Event) {
-	f.main.Add(e)
+func (f *folder) add(e transcript.Event, reduced []transcript.Event) {
+	f.main.AddReduced(e, reduced)
 	f.hasAny = true
 	f.hasMain = f.hasMain || !e.Subagent
 	if !f.hasMain {
