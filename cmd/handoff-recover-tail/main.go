@@ -157,7 +157,7 @@ func writeTurns(p *project.Project, out *bufio.Writer, tail *replay.Tail) (damag
 }
 
 // writeEvents streams one object, since a transcript may be larger than memory.
-func writeEvents(p *project.Project, out *bufio.Writer, tail *replay.Tail) (damaged int, err error) {
+func writeEvents(_ *project.Project, out *bufio.Writer, tail *replay.Tail) (damaged int, err error) {
 	id, _ := json.Marshal(tail.ID) // strings cannot fail
 	path, _ := json.Marshal(tail.Path)
 	opening := fmt.Sprintf(`{"session":%s,"transcript":%s,"events":[`, id, path)

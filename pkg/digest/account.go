@@ -172,14 +172,13 @@ func passageOf(d *Digest, said []Message, i int, isLastWord bool) Passage {
 			e.Role = Filler
 		}
 		// "Skipped:" turns the meaning of what is listed under it.
-		if s.Cues.Has(Title | Introduction) {
+		introduces := s.Cues.Has(Title | Introduction)
+		switch {
+		case introduces && len(s.Text) <= 48:
 			under = s.Place
-			if len(s.Text) > 48 {
-				under = 0
-			}
-		} else if j > 0 && s.Place == m.Sentences[j-1].Place+1 {
+		case !introduces && j > 0 && s.Place == m.Sentences[j-1].Place+1:
 			e.Under = under
-		} else {
+		default:
 			under = 0
 		}
 		p.Excerpts = append(p.Excerpts, e)

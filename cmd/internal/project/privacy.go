@@ -45,7 +45,7 @@ func (p *Project) whyNotPrivate() (why string, err error) {
 	case p.Git.TimedOut():
 		return "", ErrGitTooSlow
 	case cause != nil:
-		return "git would not ignore it in the project: " + cause.Error(), nil
+		return "git would not ignore it in the project: " + cause.Error(), nil //nolint:nilerr // It is a reason, and no failure.
 	}
 	return "git would not ignore it in the project", nil
 }

@@ -16,11 +16,12 @@ import (
 
 // refreshPin keeps the sealed copy of the pin in step with the file while Notes stay current.
 func refreshPin(p *project.Project, current *store.Handoff) error {
-	if current.Meta.Version == 0 || rules.ReadPin(p).Hash() == current.Meta.Pin || rules.WhyUntrusted(p, current) != "" {
+	ourFormat := current.Meta.Version > 0 && current.CheckVersion() == nil
+	if !ourFormat || rules.ReadPin(p).Hash() == current.Meta.Pin || rules.WhyUntrusted(p, current) != "" {
 		return nil
 	}
 	_, err := amend(p, func(a amendment) (*Written, error) {
-		if a.handoffs.Current == nil || a.handoffs.Current.Raw != current.Raw || current.CheckVersion() != nil {
+		if a.handoffs.Current == nil || a.handoffs.Current.Raw != current.Raw {
 			return nil, nil // a newer write has read the pin
 		}
 		rules.CopyPin(p, current.Document)

@@ -116,7 +116,7 @@ func OldTranscripts(p *project.Project, states journal.States) []agent.Transcrip
 func Import(p *project.Project, t agent.Transcript, previous string) (summary *archive.Summary, err error) {
 	file, err := os.Open(t.Path)
 	if err != nil {
-		return nil, nil //nolint:nilerr // The agent has just deleted it, or keeps it from us.
+		return nil, nil // the agent has just deleted it, or keeps it from us
 	}
 	defer file.Close()
 	clone, err := p.Clone()
