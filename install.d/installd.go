@@ -23,8 +23,10 @@ func BuildArgs(dir, packages string) []string {
 	return []string{"build", "-trimpath", "-buildvcs=false", "-ldflags=-s -w", "-o", dir + string(filepath.Separator), packages}
 }
 
-// Programs are the six tools.
-var Programs = []string{"handoff-write", "handoff-load", "handoff-stop", "handoff-recover-tail", "handoff-statusline", "handoff-install"}
+// Programs are the tools.
+var Programs = []string{
+	"handoff-write", "handoff-load", "handoff-stop", "handoff-recover-tail", "handoff-statusline", "handoff-install", "handoff-search",
+}
 
 // Skills are the slash commands.
 var Skills = []string{"handoff", "handoff-recover", "handoff-more", "handover", "pickup"}
@@ -68,11 +70,12 @@ func JSON(v any) string {
 }
 
 // preApproved are the commands that run with no prompt. The client matches them by prefix, so
-// each tool refuses whatever could follow one of these and name a path.
+// each tool refuses whatever could follow one of these and name a path, reach another project or delete.
 var preApproved = []string{
 	"handoff-write --draft", "handoff-write --notes -", "handoff-write --receipt",
 	"handoff-load list", "handoff-load show", "handoff-load verify", "handoff-load resume", "handoff-load discard",
 	"handoff-recover-tail --lost",
+	"handoff-search --", "handoff-search --file", "handoff-search --commit", "handoff-search --show",
 }
 
 // Permissions returns the allow rules, for programs in the directory that a shell spells as bin.

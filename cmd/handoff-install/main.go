@@ -25,7 +25,7 @@ const usage = `Usage:
   handoff-install --plugin DIR [--dry-run]
   handoff-install --archive on|off
 
-Puts the six programs, the skills and a signing key in your Claude directory
+Puts the programs, the skills and a signing key in your Claude directory
 (CLAUDE_CONFIG_DIR, else CLAUDE_HOME, else ~/.claude), adds the hooks to
 settings.json, and checks the result. Running it again upgrades.
 

@@ -10,15 +10,18 @@ type Transcript struct {
 	// Session is its id. For a subagent's file, it is a name that is unique within the session.
 	Session  string
 	Path     string
+	Size     int64
 	Modified time.Time
 	// Exact means that the agent filed it under the very root that was asked for.
 	// Otherwise the caller must check where the session ran.
 	Exact bool
 }
 
-// Query asks for transcripts. Set one of Session, Root, Beside and Parent.
+// Query asks for transcripts. Set one of All, Session, Root, Beside and Parent.
 // The answer is sorted newest first, unless it is for a Parent.
 type Query struct {
+	// All finds every session of every project.
+	All bool
 	// Session finds the files of one session, in any project.
 	Session string
 	// Root finds the sessions that may have been launched in a directory or below it.

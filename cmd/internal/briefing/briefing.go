@@ -54,6 +54,8 @@ type Input struct {
 	// Earlier are the thread's sessions before those reports, newest first. More counts the project's others.
 	Earlier []Earlier
 	More    int
+	// Archived means that there is something to search.
+	Archived bool
 	// Whole lists the arguments of handoff-load that show it all.
 	Whole []string
 	// WholeFile is the file to read instead, for a handoff that is not one of the project's.
@@ -139,7 +141,7 @@ func (in *Input) page(notice *section) page {
 		prose("## Git state when it was written", "git state", gitState, in.gitSummary()),
 		list("## Elsewhere in this project", "other threads", latestRequest, in.Others),
 		notice)
-	return append(p, in.binding())
+	return append(p, in.binding(), in.searchable())
 }
 
 // demote leaves a report only the room that nothing else wants, in its own order.

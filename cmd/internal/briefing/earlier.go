@@ -34,10 +34,6 @@ func (in *Input) earlier() *section {
 	for i, session := range in.Earlier {
 		s.lines = append(s.lines, earlierLines(session, float64(i)/100, i < listedFirst)...)
 	}
-	if in.More > 0 {
-		more := text.Count(in.More, "more session") + " in this project: " + text.Code(in.Command("handoff-load")+" list") + " shows the recent ones."
-		s.lines = append(s.lines, &line{text: more, rank: earlier, order: -2})
-	}
 	share(s.lines, in.MaxBytes/4)
 	return s
 }
@@ -106,4 +102,17 @@ func share(lines []*line, room int) {
 		}
 		room -= size
 	}
+}
+
+// searchable is the briefing's last line, which says what else there is and how to reach it.
+func (in *Input) searchable() *section {
+	s := &section{name: "how to search"}
+	if in.Archived {
+		what := "past sessions"
+		if in.More > 0 {
+			what = "these and " + text.Count(in.More, "more session")
+		}
+		s.add(latestRequest, "To search "+what+": "+text.Code(in.Command("handoff-search")+" -- WORDS"))
+	}
+	return s
 }

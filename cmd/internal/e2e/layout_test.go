@@ -22,6 +22,7 @@ var layers = []string{
 	"project", "rules", "portable",
 	"record", "replay",
 	"publish", "load",
+	"query", "index", "search", "forget",
 	"hook",
 	"cli", "install",
 }
@@ -62,7 +63,7 @@ func TestImportsPointUpwards(t *testing.T) {
 }
 
 func checkImport(t *testing.T, importer, name string, layer int, imported string) {
-	pure := strings.Contains(importer, "/pkg/") || text.InList("agent carry thread meter briefing", name)
+	pure := strings.Contains(importer, "/pkg/") || text.InList("agent carry thread meter briefing query", name)
 	if pure && text.InList("os os/exec net", imported) {
 		t.Errorf("%s must be a function of its arguments, and imports %s", name, imported)
 	}
@@ -74,5 +75,17 @@ func checkImport(t *testing.T, importer, name string, layer int, imported string
 	}
 	if allowed, limited := importers[path.Base(imported)]; limited && !text.InList(allowed, name) {
 		t.Errorf("%s imports %s, which only %s may", name, imported, allowed)
+	}
+}
+
+// SQLite alone would add a millisecond to every hook.
+func TestOnlySearchLinksItsLibraries(t *testing.T) {
+	t.Parallel()
+	for line := range strings.Lines(newWorld(t).goList("-f", `{{.ImportPath}} {{join .Deps " "}}`, "./cmd/handoff-...")) {
+		program, imports, _ := strings.Cut(line, " ")
+		links := text.ContainsAny(imports, "modernc.org/", "progressbar", "database/sql")
+		if links != (path.Base(program) == "handoff-search") {
+			t.Errorf("%s links them: %t", program, links)
+		}
 	}
 }

@@ -34,7 +34,7 @@ func (in *Installer) programs(p *Plan, bin string, linked bool) (map[string]file
 	if slices.ContainsFunc(installd.Programs, func(name string) bool { return !sys.Exists(filepath.Join(dir, executable(name))) }) {
 		source, err := sourceDir()
 		if err != nil {
-			return nil, fmt.Errorf("the other five programs are not in %s, and %w", dir, err)
+			return nil, fmt.Errorf("the other programs are not in %s, and %w", dir, err)
 		}
 		dir = filepath.Join(source, "bin")
 		if !linked || in.DryRun || temporary(source) {

@@ -46,6 +46,8 @@ func sessionsBack(v *View, id string) (chain []*archive.Summary) {
 			id = summary.Previous
 		} else if state := v.states.Of(id); state != nil {
 			id = state.Previous
+		} else if all, err := v.p.Archive(); err == nil {
+			id = all.Mark(id).Previous
 		}
 	}
 	return chain
@@ -80,6 +82,7 @@ func (d *draft) addEarlier(c thread.Choice) []*archive.Summary {
 	}
 	if clone, err := d.p.Clone(); err == nil {
 		all, _ := d.p.Archive()
+		d.in.Archived = all.Count() > 0
 		d.in.More = max(0, all.Count()+clone.Backlog-len(chain))
 	}
 	// With nothing to load, only another clone's history is worth a word.

@@ -143,3 +143,6 @@ func (g *Git) Branch() string {
 	}
 	return ""
 }
+
+// Commit returns the commit that a revision names.
+func (g *Git) Commit(rev string) (repo.Commit, error) { return g.checkout.Commit(g.context(), rev) }

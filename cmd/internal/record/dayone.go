@@ -67,7 +67,7 @@ func ImportBacklog(p *project.Project) {
 // importOld archives at most most transcripts, newest first, and after the first real one stops when time is up.
 func importOld(p *project.Project, clone *home.Clone, states journal.States, most int, limit time.Duration) error {
 	all, _ := p.Archive()
-	old := slices.DeleteFunc(OldTranscripts(p, states), func(t agent.Transcript) bool { return all.HasSummary(t.Session) || all.Buried(t.Session) })
+	old := slices.DeleteFunc(OldTranscripts(p, states), func(t agent.Transcript) bool { return all.HasSummary(t.Session) })
 	began := time.Now()
 	imported := 0
 	foundWork := clone.Backlog > 0
@@ -103,8 +103,10 @@ func OldTranscripts(p *project.Project, states journal.States) []agent.Transcrip
 	if insideProject(p, p.Env.TranscriptsDir) {
 		return nil
 	}
+	all, err := p.Archive()
 	return slices.DeleteFunc(p.Agent.Transcripts(agent.Query{Root: p.Store.Root}), func(t agent.Transcript) bool {
-		if t.Session == p.Session || states.Of(t.Session) != nil {
+		buried := err == nil && all.Buried(t.Session)
+		if buried || t.Session == p.Session || states.Of(t.Session) != nil {
 			return true
 		}
 		return !t.Exact && !RanIn(p, p.Agent, t)

@@ -148,3 +148,18 @@ func Within(dir, path string) (string, bool) {
 	relative, err := filepath.Rel(dir, path)
 	return filepath.ToSlash(relative), err == nil && filepath.IsLocal(relative)
 }
+
+// Worktrees returns the roots of the linked worktrees that git knows of.
+func (c Checkout) Worktrees() (roots []string) {
+	if !c.InGit() {
+		return nil
+	}
+	dir := filepath.Join(c.CommonDir, "worktrees")
+	entries, _ := os.ReadDir(dir) // most have none
+	for _, entry := range entries {
+		if link := pointer(filepath.Join(dir, entry.Name()), "gitdir", ""); link != "" {
+			roots = append(roots, filepath.Dir(link))
+		}
+	}
+	return roots
+}

@@ -1,6 +1,7 @@
 package repo
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -184,4 +185,13 @@ func (c Checkout) log(ctx context.Context, args ...string) (commits []Commit, on
 		}
 	}
 	return commits, onlyInBase, err
+}
+
+// Commit returns the commit that a revision names. rev is never read as an option.
+func (c Checkout) Commit(ctx context.Context, rev string) (Commit, error) {
+	commits, _, err := c.log(ctx, "-n", "1", "--no-abbrev", "--end-of-options", rev+"^{commit}")
+	if len(commits) == 0 {
+		return Commit{}, cmp.Or(err, errors.New("no such commit"))
+	}
+	return commits[0], nil
 }

@@ -85,6 +85,9 @@ func (s *Store) MarkPath() string {
 
 // Mark gives the clone its id.
 func (s *Store) Mark(id string) error {
+	if _, err := os.Stat(s.Main); err != nil {
+		return err // an old transcript's project, which must not be made again
+	}
 	write := func(string) error { return sys.Swap(s.MarkPath(), []byte(id+"\n")) }
 	if s.InGit() {
 		return write("")
@@ -106,4 +109,13 @@ func (s *Store) WorktreeSessionsDir() string {
 		return ""
 	}
 	return dir
+}
+
+// SessionsDirs returns every directory where this checkout's sessions may have left files.
+func (s *Store) SessionsDirs() []string {
+	dirs := []string{s.fallbackSessions()}
+	if realDirs(s.Root, ".claude", sessionsName) {
+		dirs = append(dirs, filepath.Join(localDir(s.Root), sessionsName))
+	}
+	return dirs
 }

@@ -22,7 +22,7 @@ func Build(dir, packages string, vars ...string) error {
 	return nil
 }
 
-// Programs is the pattern that names all six.
+// Programs is the pattern that names them all.
 const Programs = "github.com/handoff-toolkit/handoff/cmd/..."
 
 // Main gives run a scratch directory, removes it, and exits 1 on an error.

@@ -20,6 +20,8 @@ func (a *Agent) Transcripts(q agent.Query) []agent.Transcript {
 		return ofSubagents(q.Parent, q.Subagents)
 	case q.Beside != "":
 		return agent.NewestFirst(inDir(filepath.Dir(q.Beside), false))
+	case q.All:
+		return agent.NewestFirst(a.ofAllProjects())
 	case q.Root != "":
 		return agent.NewestFirst(a.ofProject(q.Root))
 	}
@@ -31,7 +33,7 @@ func (a *Agent) ofSession(session string) (found []agent.Transcript) {
 	for _, dir := range dirs {
 		path := filepath.Join(a.projectsDir(), dir.Name(), session+".jsonl")
 		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
-			found = append(found, agent.Transcript{Session: session, Path: path, Modified: info.ModTime()})
+			found = append(found, agent.Transcript{Session: session, Path: path, Size: info.Size(), Modified: info.ModTime()})
 		}
 	}
 	return found
@@ -58,7 +60,7 @@ func inDir(dir string, exact bool) (found []agent.Transcript) {
 		}
 		if info, err := file.Info(); err == nil && info.Mode().IsRegular() {
 			path := filepath.Join(dir, file.Name())
-			found = append(found, agent.Transcript{Session: session, Path: path, Modified: info.ModTime(), Exact: exact})
+			found = append(found, agent.Transcript{Session: session, Path: path, Size: info.Size(), Modified: info.ModTime(), Exact: exact})
 		}
 	}
 	return found
@@ -93,6 +95,14 @@ func ofSubagents(parent string, ids []string) (found []agent.Transcript) {
 		if agent.ValidID(id) && sys.Exists(old.Path) && !slices.Contains(found, old) {
 			found = append(found, old)
 		}
+	}
+	return found
+}
+
+func (a *Agent) ofAllProjects() (found []agent.Transcript) {
+	dirs, _ := os.ReadDir(a.projectsDir()) // none, if it cannot be read
+	for _, dir := range dirs {
+		found = append(found, inDir(filepath.Join(a.projectsDir(), dir.Name()), false)...)
 	}
 	return found
 }

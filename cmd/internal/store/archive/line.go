@@ -50,6 +50,8 @@ type Mark struct {
 	Held []string `json:"held,omitempty"`
 	// Tombstone says why nothing more of this session may ever be kept.
 	Tombstone string `json:"tombstone,omitempty"`
+	// Previous is the session before one that was erased, so that its thread stays whole.
+	Previous string `json:"previous,omitempty"`
 }
 
 // Notes is one version of a handoff's Notes, or of the rules.

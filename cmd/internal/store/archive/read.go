@@ -92,12 +92,15 @@ func (p Project) Sessions() (ids []string) {
 }
 
 // Buried reports whether a session has a tombstone.
-func (p Project) Buried(id string) bool {
+func (p Project) Buried(id string) bool { return p.Mark(id).Tombstone != "" }
+
+// Mark returns a session's last. It is empty if there is none that can be read.
+func (p Project) Mark(id string) Mark {
 	file, info, err := sys.Open(p.SessionPath(id), os.O_RDONLY)
 	if err != nil {
-		return false
+		return Mark{}
 	}
 	defer file.Close()
-	mark, _, _ := lastMark(file, info.Size()) // unreadable has none
-	return mark.Tombstone != ""
+	mark, _, _ := lastMark(file, info.Size())
+	return mark
 }

@@ -188,9 +188,15 @@ func (w *Writer) Sync() error {
 	return w.file.Sync()
 }
 
-// Erase replaces all of the session's records with a tombstone.
+// Erase replaces all of the session's records with a tombstone. With no reason, it leaves none.
 func (w *Writer) Erase(why string) error {
-	w.Mark = Mark{Tombstone: why}
+	if why == "" {
+		return os.RemoveAll(w.Path())
+	}
+	w.Mark = Mark{Tombstone: why, Previous: w.Mark.Previous}
+	if summary := w.project.Summary(w.head.ID); summary != nil {
+		w.Mark.Previous = summary.Previous
+	}
 	w.head = Head{ID: w.head.ID}
 	w.length = 0
 	w.pending.Reset()

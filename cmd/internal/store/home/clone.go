@@ -2,6 +2,7 @@ package home
 
 import (
 	"errors"
+	"os"
 	"path/filepath"
 
 	"github.com/handoff-toolkit/handoff/cmd/internal/store"
@@ -61,4 +62,15 @@ func (c *Clone) PinCopyPath() string { return filepath.Join(c.Dir, "pin.md") }
 // SparePrefix begins the paths of the spare copies of a worktree's Notes, one for each thread.
 func (c *Clone) SparePrefix(worktree string) string {
 	return filepath.Join(c.Dir, "spares", text.Hash(worktree)+"_")
+}
+
+// Clones returns those whose records can be read.
+func (h Home) Clones() (clones []*Clone) {
+	entries, _ := os.ReadDir(h.CloneDir("")) // none, if it cannot be read
+	for _, entry := range entries {
+		if clone, err := h.Clone(entry.Name()); clone != nil && err == nil {
+			clones = append(clones, clone)
+		}
+	}
+	return clones
 }

@@ -126,3 +126,19 @@ func Sweep(s *store.Store, now time.Time) {
 		return text.HasAnyPrefix(name, "."+store.StatePrefix, "."+figuresPrefix)
 	})
 }
+
+// Erase deletes all of a session's files in a checkout, whatever state they are in.
+func Erase(s *store.Store, id string) (err error) {
+	for _, dir := range s.SessionsDirs() {
+		files, _ := os.ReadDir(dir) // none, if it cannot be read
+		for _, file := range files {
+			name := strings.TrimPrefix(file.Name(), ".")
+			for _, prefix := range []string{store.StatePrefix[1:], store.DumpPrefix, "ctx_sl_"} {
+				if owner, _, _ := strings.Cut(name, "."); owner == prefix+id {
+					err = errors.Join(err, os.Remove(filepath.Join(dir, file.Name())))
+				}
+			}
+		}
+	}
+	return err
+}

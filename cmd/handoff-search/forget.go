@@ -1,0 +1,86 @@
+package main
+
+import (
+	"bufio"
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/handoff-toolkit/handoff/cmd/internal/cli"
+	"github.com/handoff-toolkit/handoff/cmd/internal/forget"
+	"github.com/handoff-toolkit/handoff/cmd/internal/replay"
+	"github.com/handoff-toolkit/handoff/cmd/internal/search"
+	"github.com/handoff-toolkit/handoff/pkg/text"
+)
+
+func forgetSessions(s *search.Searcher, o options) error {
+	sessions, err := chosen(s, o)
+	if err != nil {
+		return err
+	}
+	if len(sessions) == 0 {
+		return errNothingFound
+	}
+	if !o.yes {
+		if err := confirm(sessions); err != nil {
+			return err
+		}
+	}
+	result, err := forget.Sessions(s.Project, sessions)
+	said := "Forgot " + text.Count(len(result.Forgotten), "session") + ". This is left:\n- " + strings.Join(result.Left, "\n- ") + "\n"
+	if len(result.Forgotten) == 0 {
+		said = ""
+	}
+	if len(result.Running) > 0 {
+		err = errors.Join(err, fmt.Errorf("still running, and not forgotten: %s; exit there, and try again", strings.Join(result.Running, ", ")))
+	}
+	return cmp.Or(cli.Print(o.asJSON, result, said), err)
+}
+
+// chosen returns the sessions to forget. They need not be in the archive, which may be off.
+func chosen(s *search.Searcher, o options) (sessions []forget.Session, err error) {
+	found, err := s.Sessions()
+	if err != nil {
+		return nil, err
+	}
+	for _, f := range found {
+		sessions = append(sessions, forget.Session{ID: f.ID, In: f.In, End: f.End})
+	}
+	sessions = forget.WithUnarchived(s.Project, sessions)
+	switch o.action {
+	case "forget-before":
+		return slices.DeleteFunc(sessions, func(s forget.Session) bool { return !s.End.Before(o.before) }), nil
+	case "forget-project":
+		return sessions, nil
+	}
+	var ids []string
+	for _, session := range sessions {
+		ids = append(ids, session.ID)
+	}
+	id, err := replay.Complete(o.value, ids)
+	sessions = slices.DeleteFunc(sessions, func(s forget.Session) bool { return s.ID != id })
+	if len(sessions) == 0 {
+		return nil, cmp.Or(err, fmt.Errorf("%w: %q", search.ErrNoSession, o.value))
+	}
+	return sessions, nil
+}
+
+func confirm(sessions []forget.Session) error {
+	what := text.Count(len(sessions), "session")
+	if len(sessions) == 1 {
+		what = "session " + sessions[0].ID + " of " + sessions[0].End.Format(time.DateOnly)
+	}
+	if !isTerminal(os.Stdin) {
+		return cli.Usagef("this would forget %s for good; add --yes to do that", what)
+	}
+	fmt.Fprintf(os.Stderr, "Forget %s for good, with Notes and dumps? [y/N] ", what)
+	answer, _ := bufio.NewReader(os.Stdin).ReadString('\n') // none is no
+	if !text.InList("y yes", strings.ToLower(strings.TrimSpace(answer))) {
+		return errors.New("nothing was forgotten")
+	}
+	return nil
+}

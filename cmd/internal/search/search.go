@@ -1,0 +1,160 @@
+// Package search answers questions from the archive. It takes in what is new, keeps each project's
+// index up to date, and makes text for a reader of what that finds. Start at [Searcher].
+package search
+
+import (
+	"cmp"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/handoff-toolkit/handoff/cmd/internal/project"
+	"github.com/handoff-toolkit/handoff/cmd/internal/search/index"
+	"github.com/handoff-toolkit/handoff/cmd/internal/search/query"
+	"github.com/handoff-toolkit/handoff/cmd/internal/store/archive"
+	"github.com/handoff-toolkit/handoff/cmd/internal/store/home"
+	"github.com/handoff-toolkit/handoff/cmd/internal/sys"
+)
+
+// Searcher searches one project, or all.
+type Searcher struct {
+	Project     *project.Project
+	AllProjects bool
+	// Since and Agent narrow the sessions, if set. Limit is the most to return, or 0 for the usual number.
+	Since time.Time
+	Agent string
+	Limit int
+	// Progress is told of long work, and returns what to call as bytes of it are done.
+	Progress func(what string, bytes int64) (advance func(bytes int64))
+}
+
+// Found is a session in one project's archive.
+type Found struct {
+	index.Ranked
+	In archive.Project
+
+	weights query.Weights
+}
+
+func (s *Searcher) projects() ([]archive.Project, error) {
+	if s.AllProjects {
+		return archive.At(s.Project.Home).Projects(), nil
+	}
+	ours, err := s.Project.Archive()
+	return []archive.Project{ours}, err
+}
+
+func (s *Searcher) wanted(session index.Session) bool {
+	ofAgent := s.Agent == "" || strings.EqualFold(s.Agent, session.Agent)
+	return session.Passages > 0 && ofAgent && (s.Since.IsZero() || !session.End.Before(s.Since))
+}
+
+// gather takes in what is new, and returns what find gives for each project's index.
+func (s *Searcher) gather(find func(*index.Index) ([]Found, error)) (all []Found, err error) {
+	s.takeIn(false)
+	return s.gatherKnown(find)
+}
+
+func (s *Searcher) gatherKnown(find func(*index.Index) ([]Found, error)) (all []Found, err error) {
+	projects, err := s.projects()
+	if err != nil {
+		return nil, err
+	}
+	warn := func(err error) {
+		s.Project.Report.Warnf("the index cannot be stored, so each search builds it anew: %v", err)
+	}
+	for _, in := range projects {
+		var found []Found
+		err := index.Use(IndexPath(s.Project.Home, in), warn, func(ix *index.Index) (err error) {
+			if err = s.update(ix, in); err == nil {
+				found, err = find(ix)
+			}
+			return err
+		})
+		if err != nil {
+			return nil, err
+		}
+		for _, f := range found {
+			if f.In = in; s.wanted(f.Session) {
+				all = append(all, f)
+			}
+		}
+	}
+	slices.SortFunc(all, func(a, b Found) int {
+		return cmp.Or(cmp.Compare(b.Score, a.Score), b.End.Compare(a.End), cmp.Compare(a.ID, b.ID))
+	})
+	return all, nil
+}
+
+func unranked(sessions []index.Session) (found []Found) {
+	for _, session := range sessions {
+		found = append(found, Found{Ranked: index.Ranked{Session: session}})
+	}
+	return found
+}
+
+func every(ix *index.Index) ([]Found, error) {
+	return unranked(slices.Collect(maps.Values(ix.Sessions))), nil
+}
+
+// Sessions returns all that are wanted, newest first.
+func (s *Searcher) Sessions() ([]Found, error) { return s.gather(every) }
+
+// Import takes in every transcript, whatever was seen before, and returns all sessions.
+func (s *Searcher) Import() ([]Found, error) {
+	if err := s.takeIn(true); err != nil {
+		return nil, err
+	}
+	return s.gatherKnown(every)
+}
+
+func cachePath(h home.Home, name string) string {
+	return filepath.Join(filepath.Dir(h.DraftsDir()), "index", name)
+}
+
+// IndexPath names a project's index.
+func IndexPath(h home.Home, in archive.Project) string { return cachePath(h, in.ID+".db") }
+
+// batchBytes bounds how much of the archive is held in memory on its way to the index.
+const batchBytes = 1 << 20
+
+// update indexes the sessions whose files have changed, and empties those whose files are gone.
+func (s *Searcher) update(ix *index.Index, in archive.Project) error {
+	sizes := map[string]int64{}
+	for id := range ix.Sessions {
+		sizes[id] = 0
+	}
+	for _, id := range in.Sessions() {
+		sizes[id] = sys.Size(in.SessionPath(id))
+	}
+	maps.DeleteFunc(sizes, func(id string, size int64) bool { return ix.Sessions[id].Size == size })
+	var total, pending int64
+	for _, size := range sizes {
+		total += size
+	}
+	advance := s.Progress("indexing", total)
+	var batch []index.Entry
+	for i, id := range slices.Sorted(maps.Keys(sizes)) {
+		session, err := readSession(in, id)
+		if err != nil && sizes[id] > 0 {
+			s.Project.Report.Warnf("session %s is not searched: %v", id, err)
+		}
+		batch = append(batch, session.entry(sizes[id], ix.Kept(id, sizes[id])))
+		pending += sizes[id]
+		if pending < batchBytes && i < len(sizes)-1 {
+			continue
+		}
+		if err := ix.Update(batch); err != nil {
+			return err
+		}
+		advance(pending)
+		batch = nil
+		pending = 0
+	}
+	if len(sizes) > max(8, len(ix.Sessions)/4) {
+		return ix.Tidy()
+	}
+	return nil
+}
