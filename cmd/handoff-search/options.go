@@ -43,10 +43,7 @@ func parse(c *cli.Call) (o options, err error) {
 	c.Flags.BoolVar(&o.asJSON, "json", false, "")
 	c.Flags.StringVar(&o.agent, "agent", "", "")
 	c.Flags.IntVar(&o.limit, "limit", 0, "")
-	c.Flags.Func("since", "", func(when string) (err error) {
-		o.since, err = parseWhen(when, time.Now())
-		return err
-	})
+	since := c.Flags.String("since", "", "")
 	args, afterDashes, err := c.Parse()
 	if err != nil {
 		return o, err
@@ -58,6 +55,11 @@ func parse(c *cli.Call) (o options, err error) {
 		}
 		if c.Given(action.name) {
 			o.action = action.name
+		}
+	}
+	if c.Given("since") {
+		if o.since, err = parseWhen(*since, time.Now()); err != nil {
+			return o, cli.Usagef("--since: %w", err)
 		}
 	}
 	switch {

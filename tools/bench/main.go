@@ -1,9 +1,9 @@
 //go:build unix
 
 // Command bench times the tools as whole processes, and prints the table of docs/performance.md.
-// It needs git, bash, jq and 1.5 GB of temporary space.
+// It needs git, bash, jq, rg and 2.5 GB of temporary space.
 //
-//	go run ./tools/bench [-rounds 201] [-only hooks,large,sessions,first,digest,memory]
+//	go run ./tools/bench [-rounds 201] [-only hooks,large,sessions,first,digest,memory,search]
 package main
 
 import (
@@ -13,7 +13,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"runtime"
 	"strings"
 
@@ -22,7 +21,7 @@ import (
 
 var (
 	rounds = flag.Int("rounds", 201, "runs of each short process")
-	only   = flag.String("only", "hooks,large,sessions,first,digest,memory", "the parts to run")
+	only   = flag.String("only", "hooks,large,sessions,first,digest,memory,search", "the parts to run")
 )
 
 func main() {
@@ -41,6 +40,7 @@ func main() {
 			runtime.Version(), runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), version("git"), version("jq"))
 		parts := map[string]func(){
 			"hooks": b.hooks, "large": b.large, "sessions": b.sessions, "first": b.first, "digest": b.digest, "memory": b.memory,
+			"search": b.search,
 		}
 		for name := range strings.SplitSeq(*only, ",") {
 			parts[name]()
@@ -188,8 +188,7 @@ func (b *bench) first() {
 	project := b.path("first")
 	makeRepo(project, 100)
 	ours := filepath.Join(workshop.Home(project), ".claude", "handoff")
-	transcripts := filepath.Join(filepath.Dir(ours), "projects", regexp.MustCompile(`[^A-Za-z0-9]`).ReplaceAllString(project, "-"))
-	must(os.MkdirAll(transcripts, 0o700))
+	transcripts := transcriptsOf(project)
 	old := func(id string, megabytes int) *session {
 		s := newSession(id, project)
 		s.path = filepath.Join(transcripts, id+".jsonl")

@@ -19,10 +19,13 @@ type session struct {
 	random            *rand.Rand
 	records, turns    int
 	lastReply         string
+	// prose is what people and the model write in, and reads how many files each turn reads.
+	prose []string
+	reads int
 }
 
 func newSession(id, project string) *session {
-	return &session{id: id, project: project, path: project + "-" + id + ".jsonl", random: rand.New(rand.NewPCG(1, 2))}
+	return &session{id: id, project: project, path: project + "-" + id + ".jsonl", random: rand.New(rand.NewPCG(1, 2)), prose: proseWords, reads: 1}
 }
 
 var (
@@ -63,14 +66,16 @@ func (s *session) turn(w io.Writer) {
 	s.turns++
 	file := fmt.Sprintf("%s/src/file%d.go", s.project, s.turns%60)
 	source := s.text(codeWords, 3500)
-	output := s.text(proseWords, 500)
-	s.record(w, "user", `"message":{"role":"user","content":"`+s.text(proseWords, 150)+`"}`)
-	s.block(w, `{"type":"thinking","thinking":"`+s.text(proseWords, 600)+`","signature":"`+strings.Repeat("EqQB", 150)+`"}`, "tool_use")
-	s.tool(w, "Read", `{"file_path":"`+file+`"}`, source, `{"type":"text","file":{"filePath":"`+file+`","content":"`+source+`"}}`)
+	output := s.text(s.prose, 500)
+	s.record(w, "user", `"message":{"role":"user","content":"`+s.text(s.prose, 150)+`"}`)
+	s.block(w, `{"type":"thinking","thinking":"`+s.text(s.prose, 600)+`","signature":"`+strings.Repeat("EqQB", 150)+`"}`, "tool_use")
+	for range s.reads {
+		s.tool(w, "Read", `{"file_path":"`+file+`"}`, source, `{"type":"text","file":{"filePath":"`+file+`","content":"`+source+`"}}`)
+	}
 	change := `"old_string":"` + s.text(codeWords, 150) + `","new_string":"` + s.text(codeWords, 250) + `"`
 	s.tool(w, "Edit", `{"file_path":"`+file+`",`+change+"}", "The file has been updated.", `{"filePath":"`+file+`",`+change+`,"originalFile":"`+source+`"}`)
 	s.tool(w, "Bash", `{"command":"go test ./... 2>&1 | tail -20","description":"Run the tests"}`, output, `{"stdout":"`+output+`","stderr":"","interrupted":false}`)
-	s.lastReply = s.text(proseWords, 800)
+	s.lastReply = s.text(s.prose, 800)
 	s.block(w, `{"type":"text","text":"`+s.lastReply+`"}`, "end_turn")
 }
 

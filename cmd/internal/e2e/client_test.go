@@ -127,6 +127,14 @@ func playSkills(t *testing.T, w *world) {
 	w.contains(c.ask("/handoff-more", follows("handoff-load list", ""), func(seen string) move {
 		return runs(strings.TrimSuffix(lastSpan(seen, "handoff-load show N"), "N") + "2")
 	}), "Finish planning.")
+	w.contains(c.ask("/handoff-more the export", follows("handoff-search -- 'WORDS'", " finish export")), "Quotes from past sessions", "notes: ")
+	for _, unapproved := range []string{" --forget-project --yes", " --all-projects export"} {
+		if _, denials := c.try("/handoff-more the export", func(seen string) move {
+			return runs(strings.TrimSuffix(lastSpan(seen, "handoff-search -- 'WORDS'"), " -- 'WORDS'") + unapproved)
+		}); len(denials) != 1 {
+			t.Errorf("handoff-search%s ran with no prompt", unapproved)
+		}
+	}
 	c.ask("/clear")
 	seen := c.ask("/pickup lexer", follows("handoff-load resume", " lexer"), follows("handoff-load verify", " lexer"), func(seen string) move {
 		return runs(lastSpan(seen, "--receipt 'one line[^`]*"))

@@ -55,6 +55,7 @@ func TestReadmeShowsARealBriefing(t *testing.T) {
 	w := newWorld(t)
 	w.playKilledSession()
 	briefing, _ := w.hook("SessionStart", "b1")
+	briefing = strings.ReplaceAll(briefing, built, "~/.claude/bin")
 	clock := regexp.MustCompile(`\d{4}-\d\d-\d\d \d\d:\d\d`)
 	w.contains(clock.ReplaceAllString(w.read(source("README.md")), ""), "```text\n"+clock.ReplaceAllString(briefing, "")+"```")
 }
@@ -70,7 +71,7 @@ func TestManualListsEachFlag(t *testing.T) {
 		}
 		for _, name := range inHelp {
 			// The unknown flag stops the tool before it acts, whether or not name takes a value.
-			if r := w.run(nil, "", program, name, "x", "--unknown"); name != "--help" && !strings.Contains(r.stderr, "not defined: -unknown") {
+			if r := w.run(nil, "", program, name, "1", "--unknown"); name != "--help" && !strings.Contains(r.stderr, "not defined: -unknown") {
 				t.Errorf("%s does not know %s: %s", program, name, r.stderr)
 			}
 		}
@@ -170,6 +171,10 @@ var recipes = map[string]func(w *world, recipe string){
 	"The commands that it ran": func(w *world, recipe string) {
 		w.playKilledSession()
 		w.contains(w.sh(recipe), "go test ./... | tail -2\ngit commit")
+	},
+	"The session that best answers a question, whole": func(w *world, recipe string) {
+		w.playKilledSession()
+		w.contains(w.sh(recipe), "Turn 1 of 2", "Fetch now retries three times.", "Turn 2 of 2")
 	},
 	"A git hook": func(w *world, recipe string) {
 		w.write(".git/hooks/post-checkout", recipe)

@@ -25,9 +25,6 @@ import (
 	"github.com/handoff-toolkit/handoff/pkg/text"
 )
 
-// tombstone is what the archive says of a forgotten session.
-const tombstone = "forgotten"
-
 // Session is one to forget.
 type Session struct {
 	ID  string
@@ -153,7 +150,7 @@ func (s Session) bury(p *project.Project) error {
 	if s.ID == archive.NoSession { // later Notes from a shell are still to be kept
 		return w.Erase("")
 	}
-	return w.Erase(tombstone)
+	return w.Erase(archive.Forgotten)
 }
 
 func (s Session) wrote(h *store.Handoff) bool { return cmp.Or(h.Session, archive.NoSession) == s.ID }

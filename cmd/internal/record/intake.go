@@ -1,12 +1,14 @@
 package record
 
 import (
+	"cmp"
 	"errors"
 	"path/filepath"
 
 	"github.com/handoff-toolkit/handoff/cmd/internal/agent"
 	"github.com/handoff-toolkit/handoff/cmd/internal/project"
 	"github.com/handoff-toolkit/handoff/cmd/internal/repo"
+	"github.com/handoff-toolkit/handoff/cmd/internal/store/archive"
 	"github.com/handoff-toolkit/handoff/cmd/internal/store/journal"
 	"github.com/handoff-toolkit/handoff/cmd/internal/sys"
 	"github.com/handoff-toolkit/handoff/pkg/transcript"
@@ -26,7 +28,7 @@ func Transcripts(p *project.Project, all bool) []agent.Transcript {
 		return nil
 	}
 	if all {
-		return p.Agent.Transcripts(agent.Query{All: true})
+		return withExact(p.Agent.Transcripts(agent.Query{All: true}), p.Agent.Transcripts(agent.Query{Root: p.Store.Main}))
 	}
 	found := p.Agent.Transcripts(agent.Query{Root: p.Store.Main})
 	for _, root := range p.Store.Worktrees() {
@@ -35,6 +37,18 @@ func Transcripts(p *project.Project, all bool) []agent.Transcript {
 		}
 	}
 	return agent.NewestFirst(found)
+}
+
+// withExact marks those of all that are filed under our root.
+func withExact(all, ours []agent.Transcript) []agent.Transcript {
+	exact := map[string]bool{}
+	for _, t := range ours {
+		exact[t.Path] = t.Exact
+	}
+	for i := range all {
+		all[i].Exact = exact[all[i].Path]
+	}
+	return all
 }
 
 // Intake archives transcripts, each in the project where it ran.
@@ -51,21 +65,28 @@ func NewIntake(p *project.Project, allProjects bool) *Intake {
 	return &Intake{p, allProjects, map[string]*project.Project{p.Store.Root: p}, map[string]string{}}
 }
 
-// Take brings a session's file in the archive up to date, and returns its path. That is empty if there is none.
-func (in *Intake) Take(t agent.Transcript) (kept string, err error) {
+// Plan returns a job that brings a session's file in the archive up to date. Jobs may run side by side.
+// Plan the oldest first, since each is taken to follow the one before.
+func (in *Intake) Plan(t agent.Transcript) (job func() error) {
 	p := in.projectOf(t)
 	if p == nil {
-		return "", nil
+		return func() error { return nil }
 	}
 	all, err := p.Archive()
+	if err == nil && !all.On() {
+		err = ErrArchiveOff
+	}
 	if err != nil {
-		return "", err
+		return func() error { return err }
 	}
-	if !all.On() {
-		return "", ErrArchiveOff
-	}
-	mark := all.Mark(t.Session)
 	previous := in.previous[p.Store.Root]
+	in.previous[p.Store.Root] = t.Session
+	p = p.At(p.Store.Checkout) // its own, since a Project remembers answers
+	return func() error { return take(p, all, t, previous) }
+}
+
+func take(p *project.Project, all archive.Project, t agent.Transcript, previous string) (err error) {
+	mark := all.Mark(t.Session)
 	switch state, hasState := journal.ReadState(p.Store, t.Session); {
 	case mark.Tombstone != "", state.Ended == journal.Moved:
 	case hasState:
@@ -76,11 +97,7 @@ func (in *Intake) Take(t agent.Transcript) (kept string, err error) {
 		}
 		_, err = Import(p, t, previous)
 	}
-	if !sys.Exists(all.SessionPath(t.Session)) {
-		return "", err
-	}
-	in.previous[p.Store.Root] = t.Session
-	return all.SessionPath(t.Session), err
+	return err
 }
 
 // archiveSoFar leaves the dump and the summary alone, since the session may be in the middle of a turn.
@@ -94,18 +111,19 @@ func (r *Recorder) archiveSoFar() error {
 
 // projectOf returns nil if nothing was said in a session, or it is not ours to take.
 func (in *Intake) projectOf(t agent.Transcript) *project.Project {
-	if t.Exact && !in.p.Store.Linked() && len(in.p.Store.Worktrees()) == 0 {
-		return in.p
-	}
-	dir := in.p.Home.RootOf(t.Session)
-	if dir == "" {
-		dir = firstDir(in.p.Agent, t)
-	}
-	if !filepath.IsAbs(dir) {
+	dir, spoken := firstDir(in.p.Agent, t)
+	dir = cmp.Or(in.p.Home.RootOf(t.Session), dir)
+	if !spoken {
 		return nil
 	}
 	checkout := repo.Find(dir)
-	if !in.allProjects && !sys.Same(checkout.Main, in.p.Store.Main) {
+	known := filepath.IsAbs(dir)
+	ours := known && sys.Same(checkout.Main, in.p.Store.Main)
+	exists := known && sys.IsDir(dir)
+	switch {
+	case !ours && t.Exact && !exists: // it was brought here from another path or machine
+		return in.p
+	case !known, !ours && !in.allProjects:
 		return nil
 	}
 	if in.checkouts[checkout.Root] == nil {
@@ -114,10 +132,11 @@ func (in *Intake) projectOf(t agent.Transcript) *project.Project {
 	return in.checkouts[checkout.Root]
 }
 
-func firstDir(a agent.Agent, t agent.Transcript) (dir string) {
+func firstDir(a agent.Agent, t agent.Transcript) (dir string, spoken bool) {
 	ScanFile(a, t.Path, func(e transcript.Event) bool {
-		dir = e.Dir
-		return dir == ""
+		dir = cmp.Or(dir, e.Dir)
+		spoken = e.Kind == transcript.Request || e.Kind == transcript.Reply
+		return !spoken
 	})
-	return dir
+	return dir, spoken
 }

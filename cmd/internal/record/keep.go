@@ -50,7 +50,7 @@ func Keep(p *project.Project, id string, durable bool, add func(*Keeper) error) 
 	case w.Mark.Tombstone != "", private && id == "":
 		return nil
 	case private:
-		return w.Erase(refused)
+		return w.Erase(archive.Refused)
 	}
 	wasNew := w.IsNew()
 	if err := cmp.Or(add(&Keeper{w, p}), w.Commit()); err != nil {
@@ -65,9 +65,6 @@ func Keep(p *project.Project, id string, durable bool, add func(*Keeper) error) 
 	}
 	return nil
 }
-
-// refused is the tombstone of a session that ran with HANDOFF_ARCHIVE=0.
-const refused = "refused"
 
 // Refused reports whether the user keeps a session out of the archive.
 func Refused(p *project.Project, id string) bool {
@@ -117,7 +114,7 @@ func (r *Recorder) Archive(facts *journal.Facts, durable bool) error {
 	complete := true
 	err := Keep(r.p, state.ID, durable, func(k *Keeper) (err error) {
 		if state.Private {
-			return k.Erase(refused)
+			return k.Erase(archive.Refused)
 		}
 		if r.file != nil && !insideProject(r.p, state.Transcript) {
 			complete, err = k.Transcript(r.p.Agent, r.file, r.size, nil)

@@ -12,6 +12,7 @@ import (
 	"github.com/handoff-toolkit/handoff/cmd/internal/agent"
 	"github.com/handoff-toolkit/handoff/cmd/internal/project"
 	"github.com/handoff-toolkit/handoff/cmd/internal/record"
+	"github.com/handoff-toolkit/handoff/cmd/internal/store/archive"
 	"github.com/handoff-toolkit/handoff/cmd/internal/store/journal"
 	"github.com/handoff-toolkit/handoff/cmd/internal/sys"
 	"github.com/handoff-toolkit/handoff/pkg/transcript"
@@ -76,8 +77,10 @@ func latestOther(p *project.Project) (Source, error) {
 			candidates = append(candidates, agent.Transcript{Session: state.ID, Path: state.Transcript, Modified: info.ModTime(), Exact: true})
 		}
 	}
+	all, err := p.Archive()
 	for _, candidate := range agent.NewestFirst(candidates) {
-		if candidate.Session != p.Session && record.RanIn(p, p.Agent, candidate) {
+		forgotten := err == nil && all.Mark(candidate.Session).Tombstone == archive.Forgotten
+		if !forgotten && candidate.Session != p.Session && record.RanIn(p, p.Agent, candidate) {
 			return Source{ID: candidate.Session, Path: candidate.Path, Agent: p.Agent}, nil
 		}
 	}

@@ -42,7 +42,7 @@ type Hit struct {
 func (s *Searcher) hit(f Found, session *session, turn int) Hit {
 	h := Hit{
 		Session: f.ID, Time: session.end, Agent: shown(session.Agent), Branch: text.Clip(shown(session.branch), 40),
-		Turn: turn, Turns: session.turns, short: shortID(f.ID, f.In.Sessions()),
+		Turn: turn, Turns: session.turns, short: shortID(f.ID, f.others),
 	}
 	if s.AllProjects {
 		h.Project = text.Clip(shown(f.In.Info().Name), 40)
@@ -50,9 +50,9 @@ func (s *Searcher) hit(f Found, session *session, turn int) Hit {
 	return h
 }
 
-func shortID(id string, others []string) string {
+func shortID(id string, others map[string]index.Session) string {
 	n := 8
-	for _, other := range others {
+	for other := range others {
 		for other != id && n < len(id) && strings.HasPrefix(other, id[:n]) {
 			n++
 		}
@@ -84,11 +84,8 @@ func (s *Searcher) Ask(q query.Query) ([]Hit, error) {
 	var hits []Hit
 	var answers []answer
 	room := Room - len(label)
-	for _, f := range found {
-		if len(hits) == cmp.Or(s.Limit, len(shares)) {
-			break
-		}
-		session, _ := readSession(f.In, f.ID) // one that has gone since has no passages
+	most := cmp.Or(s.Limit, len(shares))
+	for f, session := range inTurn(found, most) {
 		a := answer{q, f.weights, s.passagesOf(f, session, q)}
 		if len(a.passages) == 0 {
 			continue
@@ -99,6 +96,9 @@ func (s *Searcher) Ask(q query.Query) ([]Hit, error) {
 		}
 		hits = append(hits, hit)
 		answers = append(answers, a)
+		if len(hits) == most {
+			break
+		}
 	}
 	// From the last to the first, so that the better ones get what the others leave.
 	left := 0

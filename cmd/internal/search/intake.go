@@ -2,33 +2,52 @@ package search
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
+	"fmt"
+	"path/filepath"
+	"runtime"
 	"slices"
+	"strconv"
+	"strings"
+	"sync"
 
 	"github.com/handoff-toolkit/handoff/cmd/internal/agent"
 	"github.com/handoff-toolkit/handoff/cmd/internal/record"
+	"github.com/handoff-toolkit/handoff/cmd/internal/store/archive"
 	"github.com/handoff-toolkit/handoff/cmd/internal/sys"
+	"github.com/handoff-toolkit/handoff/pkg/text"
 )
 
-// seen remembers each transcript as it was last taken in, by path. It is as disposable as the index.
-type seen map[string]sighting
+// seen holds the size at which each transcript was last taken in, by a hash of its path. It is as disposable as the index.
+type seen map[string]int64
 
-type sighting struct {
-	Size int64 `json:"size"`
-	// Kept is the archive's file for it. It is empty if it held nothing, or is another project's.
-	Kept string `json:"kept,omitempty"`
+func readSeen(path string) seen {
+	known := seen{}
+	content, _, _ := sys.Read(path, 256<<20) // what is missing is looked at again
+	for line := range strings.Lines(content) {
+		hash, size, _ := strings.Cut(strings.TrimSpace(line), " ")
+		known[hash], _ = strconv.ParseInt(size, 10, 64)
+	}
+	return known
 }
 
-func (known seen) holds(t agent.Transcript) bool {
-	last, found := known[t.Path]
-	return found && last.Size == t.Size && (last.Kept == "" || sys.Exists(last.Kept))
+func (known seen) write(path string) {
+	var lines []byte
+	for hash, size := range known {
+		lines = fmt.Appendln(lines, hash, size)
+	}
+	_ = sys.Swap(path, lines) // as in readSeen
 }
+
+func (known seen) holds(t agent.Transcript) bool { return known[text.Hash(t.Path)] == t.Size }
+
+// seenPath lies beside what it describes, so that it goes if the archive is deleted.
+func seenPath(dir string) string { return filepath.Join(dir, ".seen") }
 
 // takeIn archives what is new in the transcripts. It warns of a failure unless afresh, since there is still the rest to search.
 func (s *Searcher) takeIn(afresh bool) error {
 	p := s.Project
-	scope := "all"
+	path := seenPath(archive.At(p.Home).Dir)
 	if !s.AllProjects {
 		ours, err := p.Archive()
 		if err != nil {
@@ -38,19 +57,16 @@ func (s *Searcher) takeIn(afresh bool) error {
 			p.Report.Warnf("the archive is off here, so nothing new is searched; %s --archive on changes that", p.Command("handoff-write"))
 			return nil
 		}
-		scope = ours.ID
+		path = seenPath(ours.Dir)
 		record.CatchUpProject(p)
 	}
-	path := cachePath(p.Home, scope+".seen")
 	known := seen{}
-	if content, _, err := sys.Read(path, 256<<20); err == nil && !afresh {
-		_ = json.Unmarshal([]byte(content), &known) // what is missing is looked at again
+	if !afresh {
+		known = readSeen(path)
 	}
-	all := record.Transcripts(p, s.AllProjects)
-	changed, err := s.archiveNew(all, known)
+	changed, err := s.archiveNew(record.Transcripts(p, s.AllProjects), known)
 	if changed {
-		content, _ := json.Marshal(known) // strings cannot fail
-		_ = sys.Swap(path, content)       // as above
+		known.write(path)
 	}
 	if err != nil && !afresh {
 		p.Report.Warnf("the newest turns could not be archived, and are not searched: %v", err)
@@ -68,18 +84,40 @@ func (s *Searcher) archiveNew(all []agent.Transcript, known seen) (changed bool,
 	for _, t := range fresh {
 		total += t.Size
 	}
-	record.ExpectLongRead()
 	advance := s.Progress("archiving", total)
 	intake := record.NewIntake(s.Project, s.AllProjects)
+	var results sync.Mutex
+	var running sync.WaitGroup
+	slots := make(chan struct{}, min(runtime.GOMAXPROCS(0), maxJobs))
 	for _, t := range slices.Backward(fresh) {
-		kept, takeErr := intake.Take(t)
-		if takeErr == nil {
-			known[t.Path] = sighting{Size: t.Size, Kept: kept}
-			changed = true
-		} else if !errors.Is(takeErr, record.ErrArchiveOff) {
-			err = cmp.Or(err, takeErr)
-		}
-		advance(t.Size)
+		job := intake.Plan(t)
+		slots <- struct{}{}
+		running.Go(func() {
+			jobErr := guard(job)
+			<-slots
+			results.Lock()
+			defer results.Unlock()
+			if jobErr == nil {
+				known[text.Hash(t.Path)] = t.Size
+				changed = true
+			} else if !errors.Is(jobErr, record.ErrArchiveOff) {
+				err = cmp.Or(err, jobErr)
+			}
+			advance(t.Size)
+		})
 	}
+	running.Wait()
 	return changed, err
+}
+
+// maxJobs bounds memory, since each may hold a line of many megabytes.
+const maxJobs = 3
+
+func guard(job func() error) (err error) {
+	defer func() { // a panic here would exit 2
+		if p := recover(); p != nil {
+			err = fmt.Errorf("internal error: %v", p)
+		}
+	}()
+	return job()
 }

@@ -29,12 +29,9 @@ const (
 // hits reads the first sessions of found for which pick gives a turn and parts.
 func (s *Searcher) hits(found []Found, usual int, pick func(Found, *session) (turn int, parts []Part)) (hits []Hit) {
 	most := cmp.Or(s.Limit, usual)
-	for i, f := range found {
-		if len(hits) == most {
-			s.Project.Report.Warnf("%s left out; --limit shows more", text.Count(len(found)-i, "older session"))
-			break
-		}
-		session, _ := readSession(f.In, f.ID) // one that has gone since has no parts
+	left := len(found)
+	for f, session := range inTurn(found, most) {
+		left--
 		turn, parts := pick(f, session)
 		for i := range parts {
 			parts[i].Text = text.Opening(shown(parts[i].Text), sentenceBytes)
@@ -44,6 +41,12 @@ func (s *Searcher) hits(found []Found, usual int, pick func(Found, *session) (tu
 			hit.setParts(parts)
 			hits = append(hits, hit)
 		}
+		if len(hits) == most {
+			break
+		}
+	}
+	if left > 0 {
+		s.Project.Report.Warnf("%s left out; --limit shows more", text.Count(left, "older session"))
 	}
 	return hits
 }
@@ -166,7 +169,7 @@ func (s *session) why(turn int, subject string) (int, []Part) {
 		if !isRequest || part.Turn > turn {
 			continue
 		}
-		if substantial := len(part.Text) > 25; substantial || parts == nil {
+		if substantial := len(part.Text) >= 20; substantial || parts == nil {
 			parts = slices.Insert(parts, 0, part)
 			if substantial {
 				break

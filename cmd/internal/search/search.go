@@ -36,6 +36,8 @@ type Found struct {
 	In archive.Project
 
 	weights query.Weights
+	// others are all of that project's sessions.
+	others map[string]index.Session
 }
 
 func (s *Searcher) projects() ([]archive.Project, error) {
@@ -67,17 +69,21 @@ func (s *Searcher) gatherKnown(find func(*index.Index) ([]Found, error)) (all []
 	}
 	for _, in := range projects {
 		var found []Found
+		var sessions map[string]index.Session
 		err := index.Use(IndexPath(s.Project.Home, in), warn, func(ix *index.Index) (err error) {
 			if err = s.update(ix, in); err == nil {
 				found, err = find(ix)
 			}
+			sessions = ix.Sessions
 			return err
 		})
 		if err != nil {
 			return nil, err
 		}
 		for _, f := range found {
-			if f.In = in; s.wanted(f.Session) {
+			f.In = in
+			f.others = sessions
+			if s.wanted(f.Session) {
 				all = append(all, f)
 			}
 		}
@@ -110,12 +116,10 @@ func (s *Searcher) Import() ([]Found, error) {
 	return s.gatherKnown(every)
 }
 
-func cachePath(h home.Home, name string) string {
-	return filepath.Join(filepath.Dir(h.DraftsDir()), "index", name)
-}
-
 // IndexPath names a project's index.
-func IndexPath(h home.Home, in archive.Project) string { return cachePath(h, in.ID+".db") }
+func IndexPath(h home.Home, in archive.Project) string {
+	return filepath.Join(filepath.Dir(h.DraftsDir()), "index", in.ID+".db")
+}
 
 // batchBytes bounds how much of the archive is held in memory on its way to the index.
 const batchBytes = 1 << 20

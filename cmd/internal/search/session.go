@@ -2,9 +2,11 @@ package search
 
 import (
 	"cmp"
+	"iter"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/handoff-toolkit/handoff/cmd/internal/repo"
@@ -51,6 +53,32 @@ func readSession(project archive.Project, id string) (*session, error) {
 	s := &session{Head: archive.Head{ID: id}, files: map[string]int{}, commits: map[digest.Commit]int{}}
 	_, err := archive.Read(project.SessionPath(id), 0, s.addLine)
 	return s, err
+}
+
+// inTurn yields the sessions of found, of which it reads a few at a time side by side.
+// One that has gone since it was found has no parts.
+func inTurn(found []Found, expected int) iter.Seq2[Found, *session] {
+	return func(yield func(Found, *session) bool) {
+		for group := range slices.Chunk(found, min(expected, 5)) {
+			sessions := make([]*session, len(group))
+			var reading sync.WaitGroup
+			for i, f := range group {
+				sessions[i] = &session{}
+				reading.Go(func() {
+					_ = guard(func() (err error) {
+						sessions[i], err = readSession(f.In, f.ID)
+						return err
+					})
+				})
+			}
+			reading.Wait()
+			for i, f := range group {
+				if !yield(f, sessions[i]) {
+					return
+				}
+			}
+		}
+	}
 }
 
 func (s *session) addLine(line archive.Line) {

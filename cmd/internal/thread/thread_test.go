@@ -250,3 +250,15 @@ func TestPrevious(t *testing.T) {
 		{"unless nothing was said in it", "", "me pid=1, a at=1 pid=1 empty", "", ""},
 	}, previous(agent.Clear))
 }
+
+// Asking for the branch waits for git.
+func TestBranchIsNotAskedForWithoutADiscard(t *testing.T) {
+	in := input("a at=1", "", "current-only")
+	in.Branch = func() string {
+		t.Error("it asked")
+		return ""
+	}
+	if in.Newest() == nil || in.Outdated(epoch, "main") {
+		t.Error("the Notes are hidden")
+	}
+}

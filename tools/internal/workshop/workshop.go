@@ -22,8 +22,8 @@ func Build(dir, packages string, vars ...string) error {
 	return nil
 }
 
-// Programs is the pattern that names them all.
-const Programs = "github.com/handoff-toolkit/handoff/cmd/..."
+// Programs names them all, from the root of the source. A full import path would make go fetch modules that no program uses.
+const Programs = "./cmd/..."
 
 // Main gives run a scratch directory, removes it, and exits 1 on an error.
 func Main(run func(scratch string) error) {

@@ -15,7 +15,7 @@ import (
 
 const (
 	// candidates is how many passages get FTS5's score, which is too slow for all that hold a common word.
-	candidates = 500
+	candidates = 300
 	// scoredTerms is how many of the rarest terms that score goes by.
 	scoredTerms = 24
 	// wholeShare is how much a session's score as a whole counts beside its best passage's.
@@ -35,13 +35,23 @@ type ranking struct {
 	sessions map[int64]Session
 	passages float64 // in all sessions
 	weights  query.Weights
-	rough    map[int64]float64
-	whole    map[int64]float64
+	// rough sums the weights of the terms in each passage that has any, in the order of their rowids.
+	rough []scored
+	whole map[int64]float64
+}
+
+type scored struct {
+	rowid int64
+	score float64
+}
+
+func bestFirst(a, b scored) int {
+	return cmp.Or(cmp.Compare(b.score, a.score), cmp.Compare(b.rowid, a.rowid))
 }
 
 // Rank returns the wanted sessions that hold any of the terms and perhaps the phrases, best first.
 func (ix *Index) Rank(q query.Query, wanted func(Session) bool) ([]Ranked, query.Weights, error) {
-	r := &ranking{sessions: map[int64]Session{}, weights: query.Weights{}, rough: map[int64]float64{}, whole: map[int64]float64{}}
+	r := &ranking{sessions: map[int64]Session{}, weights: query.Weights{}, whole: map[int64]float64{}}
 	for _, s := range ix.Sessions {
 		r.passages += float64(s.Passages)
 		if s.Passages > 0 {
@@ -55,15 +65,18 @@ func (ix *Index) Rank(q query.Query, wanted func(Session) bool) ([]Ranked, query
 		}
 		r.add(term, rowids)
 	}
-	rowids := slices.Collect(maps.Keys(r.rough))
 	if len(q.Phrases) > 0 {
-		var err error
-		if rowids, err = ix.holding(join(q.Phrases, " AND ")); err != nil {
+		rowids, err := ix.holding(join(q.Phrases, " AND "))
+		if err != nil {
 			return nil, nil, err
 		}
+		r.rough = slices.DeleteFunc(merge(r.rough, rowids, 0), func(s scored) bool {
+			_, found := slices.BinarySearch(rowids, s.rowid)
+			return !found
+		})
 	}
-	rowids = slices.DeleteFunc(rowids, func(rowid int64) bool { return !wanted(r.sessions[rowid>>passageBits]) })
-	scores, err := ix.score(r.rarest(), best(rowids, r.rough, candidates))
+	maps.DeleteFunc(r.sessions, func(_ int64, s Session) bool { return !wanted(s) })
+	scores, err := ix.score(r.rarest(), r.candidates())
 	return r.bySession(scores), r.weights, err
 }
 
@@ -78,7 +91,7 @@ func join(terms []string, operator string) string {
 	return strings.Join(quoted, operator)
 }
 
-// holding returns the passages that match. One value crosses the driver far faster than many rows.
+// holding returns the passages that match, in order. One value crosses the driver far faster than many rows.
 func (ix *Index) holding(match string) (rowids []int64, err error) {
 	var list sql.NullString
 	err = ix.db.QueryRow("SELECT group_concat(rowid, ' ') FROM passage WHERE passage MATCH ?", match).Scan(&list)
@@ -91,14 +104,15 @@ func (ix *Index) holding(match string) (rowids []int64, err error) {
 
 // add counts a term for the passages that hold it, and by BM25 for their sessions as wholes.
 func (r *ranking) add(term string, rowids []int64) {
-	const k1, b = 1.2, 0.75
+	// k1 is half the usual, since this counts passages, and one that holds a word often holds it twice.
+	const k1, b = 0.6, 0.75
 	if len(rowids) == 0 {
 		return
 	}
 	r.weights[term] = math.Log(1 + r.passages/float64(len(rowids)))
+	r.rough = merge(r.rough, rowids, r.weights[term])
 	counts := map[int64]float64{}
 	for _, rowid := range rowids {
-		r.rough[rowid] += r.weights[term]
 		counts[rowid>>passageBits]++
 	}
 	all := float64(len(r.sessions))
@@ -116,55 +130,74 @@ func (r *ranking) rarest() []string {
 	return terms[:min(len(terms), scoredTerms)]
 }
 
-// best returns the most rowids with the highest scores, best first.
-func best(rowids []int64, scores map[int64]float64, most int) []int64 {
-	type scored struct {
-		rowid int64
-		score float64
+// merge adds a weight to the scores of some rowids. Both lists are in order.
+func merge(scores []scored, rowids []int64, weight float64) []scored {
+	merged := make([]scored, 0, len(scores)+len(rowids))
+	for _, rowid := range rowids {
+		for len(scores) > 0 && scores[0].rowid < rowid {
+			merged = append(merged, scores[0])
+			scores = scores[1:]
+		}
+		sum := scored{rowid, weight}
+		if len(scores) > 0 && scores[0].rowid == rowid {
+			sum.score += scores[0].score
+			scores = scores[1:]
+		}
+		merged = append(merged, sum)
 	}
-	all := make([]scored, len(rowids))
-	for i, rowid := range rowids {
-		all[i] = scored{rowid, scores[rowid]}
-	}
-	slices.SortFunc(all, func(a, b scored) int { return cmp.Or(cmp.Compare(b.score, a.score), cmp.Compare(b.rowid, a.rowid)) })
-	rowids = rowids[:min(len(all), most)]
-	for i := range rowids {
-		rowids[i] = all[i].rowid
-	}
-	return rowids
+	return append(merged, scores...)
 }
 
-func (ix *Index) score(terms []string, rowids []int64) (map[int64]float64, error) {
-	scores := map[int64]float64{}
-	if len(rowids) == 0 || len(terms) == 0 {
-		return scores, nil
+// candidates returns the wanted sessions' passages that have the best rough scores.
+func (r *ranking) candidates() (best []scored) {
+	for _, s := range slices.Backward(r.rough) {
+		tooLow := len(best) == candidates && s.score <= best[candidates-1].score
+		if tooLow || r.sessions[s.rowid>>passageBits].Passages == 0 {
+			continue
+		}
+		i, _ := slices.BinarySearchFunc(best, s, bestFirst)
+		best = slices.Insert(best[:min(len(best), candidates-1)], i, s)
+	}
+	return best
+}
+
+// score replaces the rough scores with FTS5's.
+func (ix *Index) score(terms []string, passages []scored) ([]scored, error) {
+	if len(passages) == 0 || len(terms) == 0 {
+		return passages, nil
+	}
+	var rowids []int64
+	for _, p := range passages {
+		rowids = append(rowids, p.rowid)
 	}
 	list, _ := json.Marshal(rowids) // numbers cannot fail
 	// The plus makes the list a filter on one scan. Without it, each rowid starts a search of its own.
 	const statement = "SELECT rowid, -bm25(passage, " + weights + ") FROM passage WHERE passage MATCH ? AND +rowid IN (SELECT value FROM json_each(?))"
-	return scores, ix.each(statement, []any{join(terms, " OR "), string(list)}, func(rows *sql.Rows) error {
-		var rowid int64
-		var score float64
-		err := rows.Scan(&rowid, &score)
-		scores[rowid] = score
+	exact := map[int64]float64{}
+	err := ix.each(statement, []any{join(terms, " OR "), string(list)}, func(rows *sql.Rows) error {
+		var s scored
+		err := rows.Scan(&s.rowid, &s.score)
+		exact[s.rowid] = s.score
 		return err
 	})
+	// FTS5 gives nothing for a word that half of the passages hold, as any may in a young project.
+	for i, p := range passages {
+		passages[i].score = exact[p.rowid] + p.score/1000
+	}
+	return passages, err
 }
 
-func (r *ranking) bySession(scores map[int64]float64) (ranked []Ranked) {
-	// FTS5 gives nothing for a word that half of the passages hold, as any may in a young project.
-	for rowid := range scores {
-		scores[rowid] += r.rough[rowid] / 1000
-	}
+func (r *ranking) bySession(passages []scored) (ranked []Ranked) {
+	slices.SortFunc(passages, bestFirst)
 	place := map[int64]int{}
-	for _, rowid := range best(slices.Collect(maps.Keys(scores)), scores, len(scores)) {
-		number := rowid >> passageBits
+	for _, p := range passages {
+		number := p.rowid >> passageBits
 		if _, known := place[number]; !known {
 			place[number] = len(ranked)
-			ranked = append(ranked, Ranked{Session: r.sessions[number], Score: scores[rowid] + wholeShare*r.whole[number]})
+			ranked = append(ranked, Ranked{Session: r.sessions[number], Score: p.score + wholeShare*r.whole[number]})
 		}
 		session := &ranked[place[number]]
-		session.Best = append(session.Best, int(rowid-number<<passageBits))
+		session.Best = append(session.Best, int(p.rowid-number<<passageBits))
 	}
 	slices.SortStableFunc(ranked, func(a, b Ranked) int { return cmp.Compare(b.Score, a.Score) })
 	return ranked

@@ -92,7 +92,7 @@ func (q Query) Excerpt(s string, w Weights, width int) string {
 		opening = cut
 		start += strings.IndexByte(s[start:max(start, anchor)], ' ') + 1
 	}
-	rest := text.Tail(s, len(s)-start)
+	rest := strings.ToValidUTF8(s[start:], "")
 	if len(rest) <= width {
 		return opening + rest
 	}

@@ -14,6 +14,12 @@ const Version = 1
 // NoSession names the file for Notes that were saved from a plain shell.
 const NoSession = "_shell"
 
+// The reasons for a tombstone. A session is refused by running with HANDOFF_ARCHIVE=0.
+const (
+	Refused   = "refused"
+	Forgotten = "forgotten"
+)
+
 // Line is one line of a session's file. Exactly one field is set; a reader skips a line that has none it knows.
 type Line struct {
 	// Version is set on the first line and on each Mark. It must come first, since it marks those lines.
