@@ -50,6 +50,7 @@ var Hooks = []Hook{
 	{Event: "PreCompact", Program: "handoff-write", Args: " --if-curated"},
 	{Event: "PostCompact", Program: "handoff-stop", Since: "2.1.76"},
 	{Event: "SessionEnd", Program: "handoff-write", Args: " --if-curated", Timeout: 10},
+	{Event: "SubagentStart", Program: "handoff-stop", Since: "2.0.43"},
 }
 
 // Group returns the JSON that runs command at the hook's event.
@@ -90,7 +91,7 @@ func Permissions(bin string) []string {
 // SkillPermission lets the model start /handoff when the nudge tells it to.
 const SkillPermission = "Skill(handoff)"
 
-// Skill returns a skill's SKILL.md. Its commands use the first spelling of the programs'
+// Skill returns a skill's SKILL.md for Claude Code. Its commands use the first spelling of the programs'
 // directory, and any of the spellings is pre-approved.
 func Skill(name string, bin ...string) string {
 	var allowed []string
@@ -99,11 +100,7 @@ func Skill(name string, bin ...string) string {
 			allowed = append(allowed, "  - "+JSON(rule))
 		}
 	}
-	skill := read("skills/" + name + ".md")
-	for _, part := range []string{"gather", "notes", "trouble"} {
-		skill = strings.Replace(skill, "{{"+part+"}}\n", read("skills/parts/"+part+".md"), 1)
-	}
-	return strings.NewReplacer("{{allowed}}", strings.Join(allowed, "\n"), "{{bin}}", bin[0]).Replace(skill) + "\n" + SkillMark + "\n"
+	return strings.Replace(claudeWording().skill(name, bin[0]), "{{allowed}}", strings.Join(allowed, "\n"), 1) + "\n" + SkillMark + "\n"
 }
 
 // PluginID is what "claude plugin install" takes.
@@ -118,9 +115,7 @@ func Plugin() map[string]string {
 	for _, h := range Hooks {
 		events = append(events, JSON(h.Event)+":["+h.Group(h.PluginCommand())+"]")
 	}
-	var hooks bytes.Buffer
-	_ = json.Indent(&hooks, []byte(`{"hooks":{`+strings.Join(events, ",")+"}}\n"), "", "  ") // it is valid
-	tree := map[string]string{"hooks/hooks.json": hooks.String()}
+	tree := map[string]string{"hooks/hooks.json": indented(`{"hooks":{` + strings.Join(events, ",") + "}}")}
 	for _, name := range []string{"plugin.json", "marketplace.json"} {
 		tree[".claude-plugin/"+name] = strings.ReplaceAll(read("manifests/"+name), "{{version}}", Version)
 	}
@@ -128,6 +123,12 @@ func Plugin() map[string]string {
 		tree["skills/"+name+"/SKILL.md"] = Skill(name, `"${CLAUDE_PLUGIN_ROOT}/bin"`, "${CLAUDE_PLUGIN_ROOT}/bin")
 	}
 	return tree
+}
+
+func indented(compact string) string {
+	var b bytes.Buffer
+	_ = json.Indent(&b, []byte(compact+"\n"), "", "  ") // it is valid
+	return b.String()
 }
 
 func read(name string) string {

@@ -7,8 +7,10 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
+	"github.com/handoff-toolkit/handoff/cmd/internal/agent"
 	"github.com/handoff-toolkit/handoff/cmd/internal/cli"
 	"github.com/handoff-toolkit/handoff/cmd/internal/install"
 	"github.com/handoff-toolkit/handoff/cmd/internal/repo"
@@ -29,6 +31,8 @@ Puts the programs, the skills and a signing key in your Claude directory
 (CLAUDE_CONFIG_DIR, else CLAUDE_HOME, else ~/.claude), adds the hooks to
 settings.json, and checks the result. Running it again upgrades.
 
+  --agent NAME       claude, codex, gemini or all; may be repeated. By default it is Claude Code
+                     and whatever was wired before
   --dry-run          show what would change, with a diff of the settings
   --copy, --link     copy the programs (the default), or link to where they are
   --model M          set the model, if the settings name none
@@ -131,7 +135,7 @@ To refuse that: handoff-install --archive off, or in one project handoff-write -
 `
 
 const nextSteps = `
-New Claude Code sessions now hand off by themselves; /handoff adds your Notes.
+New sessions now hand off by themselves; /handoff ($handoff in Codex) adds your Notes.
 To see what is known of a project's last session, run there:
   %[1]s/handoff-recover-tail --digest
 To put the tools on PATH, add to your shell's profile:
@@ -164,6 +168,18 @@ func (o outcome) print(dryRun bool, next string) {
 func parse(c *cli.Call) (*options, error) {
 	o := &options{}
 	f := c.Flags
+	o.Agents = c.Agents
+	f.Func("agent", "", func(name string) error {
+		if name == "all" {
+			o.Chosen = c.Agents.Names()
+			return nil
+		}
+		found, err := c.FindAgent(name)
+		if err == nil {
+			o.Chosen = append(o.Chosen, found.Traits().Name)
+		}
+		return err
+	})
 	f.BoolVar(&o.DryRun, "dry-run", false, "")
 	f.BoolVar(&o.Copy, "copy", false, "")
 	f.BoolVar(&o.Link, "link", false, "")
@@ -182,7 +198,7 @@ func parse(c *cli.Call) (*options, error) {
 	if _, err := c.ParseArgs(0); err != nil {
 		return nil, err
 	}
-	const scope = " scope project local json"
+	const scope = " agent scope project local json"
 	err := cmp.Or(c.Allow("doctor", scope), c.Allow("uninstall", "dry-run keep-secret remove-secret"+scope), c.Allow("plugin", "dry-run copy json"), c.Allow("archive", ""))
 	inProject := o.scope == "project" || c.Given("project") || o.Local
 	validScope := o.scope == "project" || (o.scope == "user" && !inProject)
@@ -191,6 +207,8 @@ func parse(c *cli.Call) (*options, error) {
 		return nil, err
 	case c.Given("archive") && !text.InList("on off", o.archive):
 		return nil, cli.Usagef("--archive takes on or off")
+	case inProject && slices.ContainsFunc(o.Chosen, func(name string) bool { return name != agent.Default }):
+		return nil, cli.Usagef("only Claude Code can be wired for one project")
 	case o.Copy && o.Link:
 		return nil, cli.Usagef("--copy cannot be combined with --link")
 	case o.KeepSecret && o.RemoveSecret, (o.KeepSecret || o.RemoveSecret) && !o.uninstall:

@@ -26,7 +26,8 @@ const usage = `Usage:
   handoff-load discard          archive the pending handoff unread
   handoff-load read FILE|-      brief from any Markdown handoff; nothing in it binds
 
-  --json   print the result as JSON
+  --agent NAME  who runs this: claude (the default), codex or gemini
+  --json        print the result as JSON
   --version, --help
 
 No command from a handoff is ever run.
@@ -44,6 +45,7 @@ func main() { cli.Main("handoff-load", usage, run) }
 type command func(p *project.Project, arg string) (data any, plain string, err error)
 
 func run(c *cli.Call) error {
+	c.TakeAgentFlag()
 	asJSON := c.Flags.Bool("json", false, "")
 	args, err := c.ParseArgs(2)
 	if err != nil {

@@ -34,6 +34,7 @@ SID it takes this project's latest other session, even one from before install.
   --lost               Observed and the last turns of a session of this project
                        that left no Notes; this is what /handoff-recover runs
   --json               print one JSON object
+  --agent NAME         who runs this: claude (the default), codex or gemini
   --version, --help
 
 Exit status: 0 done, or nothing to recover; 1 failed; 64 usage.
@@ -72,6 +73,7 @@ func run(c *cli.Call) error {
 }
 
 func parse(c *cli.Call) (o options, err error) {
+	c.TakeAgentFlag()
 	c.Flags.StringVar(&o.path, "transcript", "", "")
 	c.Flags.BoolVar(&o.all, "all", false, "")
 	c.Flags.BoolVar(&o.digest, "digest", false, "")

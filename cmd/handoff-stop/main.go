@@ -9,17 +9,19 @@ import (
 	"github.com/handoff-toolkit/handoff/cmd/internal/hook"
 )
 
-const usage = `Usage: handoff-stop < PAYLOAD
+const usage = `Usage: handoff-stop [--agent NAME] < PAYLOAD
 
-Reads a Claude Code hook's JSON on stdin, and acts on its hook_event_name:
+Reads an agent's hook payload on stdin, and acts on its hook_event_name:
 
   Stop, StopFailure  add the turn to .claude/handoff_backups/handoff_raw_<session id>.md
                      (also when the payload names no event)
   UserPromptSubmit   nudge as the context fills, and repeat the binding rules
+  SubagentStart      give the subagent the binding rules
   PostCompact        forget the context figures from before
 
 With no payload, it records the session that CLAUDE_CODE_SESSION_ID names.
 
+  --agent NAME  who runs this: claude (the default), codex or gemini
   --version, --help
 
 Exit status: 0 done, or any hook; 1 failed; 64 usage.
@@ -31,6 +33,7 @@ Example:
 func main() { cli.Main("handoff-stop", usage, run) }
 
 func run(c *cli.Call) error {
+	c.TakeAgentFlag()
 	if _, err := c.ParseArgs(0); err != nil {
 		return err
 	}
@@ -51,6 +54,9 @@ func run(c *cli.Call) error {
 	case agent.Prompt:
 		c.Context, err = hook.Prompt(p)
 		return err
+	case agent.SubagentStart:
+		c.Context = hook.Rules(p)
+		return nil
 	case agent.PostCompact:
 		return hook.Compacted(p)
 	default:

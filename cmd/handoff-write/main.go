@@ -30,6 +30,7 @@ the session was observed to do, the Rules, and any Notes.
 
   --notes FILE|-   Notes in Markdown, from a file or stdin
   --draft          Notes from ~/.cache/handoff/drafts/<session id>.md, which is then removed
+  --draft-path     print where this session's draft belongs, which depends on the agent
   --close ID       end a carried item or rule; may be repeated
   --label SLUG     also write ~/.claude/handovers/SLUG.md
   --export         also write HANDOFF.md at the project's root
@@ -41,6 +42,7 @@ the session was observed to do, the Rules, and any Notes.
   --restamp        seal the current handoff again after an edit to its Rules or Notes
   --trust          show the pin and the rules, and seal them for this project
   --archive on|off keep this project's sessions for good, or stop doing so
+  --agent NAME     who runs this: claude (the default), codex or gemini
   --json           print the outcome as JSON
   --version, --help
 
@@ -53,8 +55,8 @@ Examples:
 
 type options struct {
 	publish.Request
-	notes, sessionID, receipt, archive              string
-	draft, check, ifCurated, restamp, trust, asJSON bool
+	notes, sessionID, receipt, archive                         string
+	draft, draftPath, check, ifCurated, restamp, trust, asJSON bool
 }
 
 func (o *options) hasNotes() bool { return o.draft || o.notes != "" }
@@ -75,6 +77,9 @@ func run(c *cli.Call) error {
 	}
 	if o.archive != "" {
 		return switchArchive(p, o.archive == "on")
+	}
+	if o.draftPath {
+		return printDraftPath(p)
 	}
 	if o.check {
 		return check(p, o)
@@ -112,7 +117,9 @@ func parse(c *cli.Call) (*options, error) {
 		o.Close = append(o.Close, strings.Split(ids, ",")...)
 		return nil
 	})
+	c.TakeAgentFlag()
 	f.BoolVar(&o.draft, "draft", false, "")
+	f.BoolVar(&o.draftPath, "draft-path", false, "")
 	f.StringVar(&o.Label, "label", "", "")
 	f.BoolVar(&o.Export, "export", false, "")
 	f.BoolVar(&o.check, "check", false, "")
@@ -143,13 +150,15 @@ func validate(c *cli.Call, o *options) error {
 	for _, err := range []error{
 		c.Allow("draft", withNotes), c.Allow("notes", withNotes), c.Allow("if-curated", "if-stale-by session-id takeover json"),
 		c.Allow("receipt", "session-id json"), c.Allow("restamp", "session-id json"), c.Allow("trust", "json"), c.Allow("archive", ""),
+		c.Allow("draft-path", "session-id"),
 	} {
 		if err != nil {
 			return err
 		}
 	}
 	preApproved := o.draft || o.notes == "-" || c.Given("receipt")
-	otherSession := o.sessionID != "" && c.Env.Session != "" && o.sessionID != c.Env.Session
+	inSession := c.Env.Session != "" || (c.Env.PID != 0 && c.Agent.Traits().HidesSession)
+	otherSession := o.sessionID != "" && inSession && o.sessionID != c.Env.Session
 	switch {
 	case c.Given("archive") && !text.InList("on off", o.archive):
 		return cli.Usagef("--archive takes on or off")
@@ -217,6 +226,14 @@ func write(p *project.Project, o *options) (*publish.Written, error) {
 		return written, err
 	}
 	return publish.Snapshot(p, o.Request)
+}
+
+func printDraftPath(p *project.Project) error {
+	if p.Session == "" {
+		return publish.ErrNoSession
+	}
+	_, err := fmt.Println(p.DraftPath())
+	return err
 }
 
 func switchArchive(p *project.Project, on bool) error {

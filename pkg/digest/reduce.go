@@ -74,7 +74,7 @@ func prose(s string, n int) string {
 // isBareHandoff recognises the request to save, which would otherwise always be the latest.
 func isBareHandoff(request string) bool {
 	name := request[strings.LastIndexByte(request, ':')+1:]
-	return strings.HasPrefix(request, "/") && text.InList("handoff handover", strings.TrimPrefix(name, "/"))
+	return text.HasAnyPrefix(request, "/", "$") && text.InList("handoff handover", strings.TrimLeft(name, "/$"))
 }
 
 func reduceResult(e transcript.Event) []transcript.Event {
@@ -85,7 +85,7 @@ func reduceResult(e transcript.Event) []transcript.Event {
 	switch {
 	case isReduced(action):
 		return []transcript.Event{e}
-	case strings.Contains(slashed(tool.Path), "/.cache/handoff/drafts/"): // saving is not part of the work
+	case text.ContainsAny(slashed(tool.Path), "/.cache/handoff/drafts/", "/handoff_drafts/"): // saving is not part of the work
 		return nil
 	case action == transcript.RunShell:
 		return reduceCommand(e)

@@ -135,7 +135,7 @@ func addCheck(d *Digest, e transcript.Event) {
 	check := &Check{
 		Command: tool.Command,
 		Failed:  tool.Outcome == transcript.Failed,
-		Unknown: tool.Outcome == transcript.Started || tool.Outcome == transcript.Unknown,
+		Unknown: tool.Outcome != transcript.Succeeded && tool.Outcome != transcript.Failed,
 		Masked:  tool.Action == ranMaskedCheck,
 		Output:  e.Text,
 		Task:    tool.Task,

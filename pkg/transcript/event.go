@@ -39,6 +39,8 @@ const (
 	Unknown   Outcome = "unknown" // cut off with no result
 	// Started is a command that goes on in the background. A later Result with its Task may say how it ended.
 	Started Outcome = "started"
+	// Ended is a command that is over, though the transcript does not say how it went.
+	Ended Outcome = "ended"
 )
 
 // Who refused a call, if it was not the user.
@@ -80,6 +82,8 @@ type Event struct {
 	Follows string `json:"follows,omitempty"`
 	// Driver is set if no person drives the session.
 	Driver string `json:"driver,omitempty"`
+	// Window is the size of the context in a Usage, if the transcript states it.
+	Window int64 `json:"window,omitempty"`
 }
 
 // Tool describes a call and, in a [Result], how it ended.
@@ -185,6 +189,11 @@ type Cursor struct {
 	// Skim is the caller's to set. It spares decoding what a digest has no use for: the
 	// contents of files that were read, the Input of calls, and usage.
 	Skim bool `json:"skim,omitempty"`
+	// Setting, Mode and Depth are for formats in which a record leans on those before it. They hold what
+	// the following events share, which kind of stretch is being read, and how many requests stand.
+	Setting Event  `json:"setting,omitzero"`
+	Mode    string `json:"mode,omitempty"`
+	Depth   int    `json:"depth,omitempty"`
 }
 
 // Unfinished returns the events that close the session if it ends at c: a result of unknown

@@ -2,6 +2,7 @@ package transcript
 
 import (
 	"bytes"
+	"cmp"
 	"slices"
 	"strings"
 
@@ -204,14 +205,27 @@ func (p *parser) assistant(r *record) error {
 }
 
 func contextTokens(usage []byte) (tokens int64) {
+	var last int64
 	_ = jsonparser.ObjectEach(usage, func(key, value []byte, _ jsonparser.ValueType, _ int) error { // no usage, no tokens
 		switch string(key) {
+		case "iterations":
+			last = lastIteration(value)
 		case "input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens":
 			if n, err := jsonparser.ParseInt(value); err == nil && n > 0 && n < 1<<40 {
 				tokens += n
 			}
 		}
 		return nil
+	})
+	return cmp.Or(last, tokens)
+}
+
+// lastIteration returns the context of a reply that took several requests, whose usage is their sum.
+func lastIteration(iterations []byte) (tokens int64) {
+	_, _ = jsonparser.ArrayEach(iterations, func(usage []byte, _ jsonparser.ValueType, _ int, _ error) { // as above
+		if field(usage, "type") == "message" {
+			tokens = contextTokens(jsonparser.Delete(slices.Clone(usage), "iterations"))
+		}
 	})
 	return tokens
 }

@@ -17,9 +17,38 @@ const maxLine = 32 << 20
 func Read(r io.Reader, c *Cursor, visit func(Event) bool) error {
 	p := parser{cursor: c, visit: visit}
 	defer p.releaseEarlyResults()
+	return eachLine(r, c, func(line []byte) bool {
+		p.line(line)
+		return !p.stopped
+	})
+}
+
+// Records is [Read] for the reader of another JSON Lines format: it passes on each whole object,
+// while c.Offset is at the start of its line, and counts the rest as damaged.
+func Records(r io.Reader, c *Cursor, visit func(object []byte) bool) error {
+	return eachLine(r, c, func(line []byte) bool {
+		more := true
+		for line = trim(line); len(line) > 0; {
+			end := blockEnd(line, 0)
+			if line[0] != '{' || end < 0 {
+				c.Damaged++
+				break
+			}
+			more = visit(line[:end]) && more
+			line = trim(line[end:])
+		}
+		return more
+	})
+}
+
+// Field returns the string or number at a path of keys in a JSON object, or nothing.
+// A huge text loses its middle, as in [Read].
+func Field(object []byte, keys ...string) string { return field(object, keys...) }
+
+func eachLine(r io.Reader, c *Cursor, visit func(line []byte) (more bool)) error {
 	lines := bufio.NewReaderSize(r, 64<<10)
 	var long []byte
-	for !p.stopped {
+	for more := true; more; {
 		line, size, err := nextLine(lines, &long)
 		last := errors.Is(err, io.EOF)
 		switch {
@@ -30,12 +59,10 @@ func Read(r io.Reader, c *Cursor, visit func(Event) bool) error {
 		case size > maxLine:
 			c.Damaged++
 		default:
-			p.line(line)
+			more = visit(line)
 		}
 		c.Offset += size
-		if last {
-			break
-		}
+		more = more && !last
 	}
 	return nil
 }

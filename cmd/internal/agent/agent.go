@@ -12,30 +12,59 @@ import (
 
 // Agent is one coding agent, as this process's environment describes it.
 type Agent interface {
-	// Name is what the archive and the briefing call it.
-	Name() string
-	// Env returns what the agent has told this process through variables.
+	// Traits says what it is called, and how its sessions differ from the others'.
+	Traits() Traits
+	// Env returns what the agent has told this process, which it started.
 	Env() Env
 	// ParseHook reads a payload, which is a valid JSON object.
 	ParseHook(payload []byte) (Hook, error)
 	// Reply answers a hook: context goes to the model and message to the user.
 	Reply(w io.Writer, h Hook, context, message string) error
-
 	// Transcripts returns the files that a query asks for.
 	Transcripts(q Query) []Transcript
+	// Recognises reports whether a file that starts so is one of its transcripts.
+	Recognises(head []byte) bool
 	// Read is [transcript.Read] for this agent's format.
 	Read(r io.Reader, c *transcript.Cursor, visit func(transcript.Event) bool) error
-
 	// Window returns a model's context window, or 0 if its id does not settle it.
 	Window(model string) int64
-	// CompactsAt returns the size at which the user has the agent compact in a project, or 0.
-	CompactsAt(root string) int64
+	// Compaction says when the agent compacts a model's context in a project.
+	Compaction(root, model string) Compaction
+}
+
+// Default is the name of the agent that is meant where none is named.
+const Default = "claude"
+
+// Traits are the fixed facts about an agent.
+type Traits struct {
+	// Name is for flags and stored files, and Title for sentences.
+	Name, Title string
+	// Dir is its own directory, and TranscriptsDir where it keeps the transcripts of all projects.
+	Dir, TranscriptsDir string
+	// SkillPrefix is what the user types before a skill's name.
+	SkillPrefix string
+	// SharesProcess means that one server may run every session and outlive them, so that its life proves nothing.
+	SharesProcess bool
+	// StopsSilently means that a usage limit may leave no trace, in a hook or in the transcript.
+	StopsSilently bool
+	// BriefsAtPrompt means that the model would not get what a SessionStart hook says.
+	BriefsAtPrompt bool
+	// HidesSession means that a command is not told which session runs it.
+	HidesSession bool
+	// Sandboxes means that a command may be able to write only below the session's directory.
+	Sandboxes bool
+}
+
+// Compaction is when an agent compacts. Any part may be unknown.
+type Compaction struct {
+	// Window is the size that the user has set, and Usual the one that holds otherwise.
+	Window, Usual int64
+	// Percent is how much of that size it lets fill.
+	Percent int64
 }
 
 // Env is what an agent tells its children through variables.
 type Env struct {
-	// TranscriptsDir is where the agent keeps the transcripts of all projects.
-	TranscriptsDir string
 	// ProjectDir is where the agent was launched. Only hooks are told.
 	ProjectDir string
 	Session    string
@@ -54,4 +83,12 @@ func ValidID(id string) bool { return len(id) <= 128 && text.Only(id, "_-") }
 // InvalidID says what is wrong with an id that ValidID rejected.
 func InvalidID(id string) error {
 	return fmt.Errorf("the session id %.80q is invalid: only letters, digits, _ and - are allowed", id)
+}
+
+// ShortID returns as much of an id as tells sessions apart. A UUID of version 7 starts with the time.
+func ShortID(id string) string {
+	if len(id) == 36 && id[13:15] == "-7" {
+		return id[:13]
+	}
+	return text.Head(id, 8)
 }

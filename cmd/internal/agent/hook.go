@@ -12,6 +12,9 @@ const (
 	StopFailure  Event = "StopFailure"
 	PreCompact   Event = "PreCompact"
 	PostCompact  Event = "PostCompact"
+	// ToolDone is wired only where nothing else follows a compaction in the middle of a turn.
+	ToolDone      Event = "PostToolUse"
+	SubagentStart Event = "SubagentStart"
 )
 
 // The sources of a SessionStart. Clear is also a reason for a SessionEnd. Session states store these words.
@@ -37,6 +40,8 @@ type Hook struct {
 	MovedTo string
 	// Subagent is set only when a subagent fired the hook.
 	Subagent string
+	// DraftsDir is where the model can write Notes, if it cannot write to our own directory for them.
+	DraftsDir string
 
 	Source   string // of a SessionStart
 	Reason   string // for a SessionEnd

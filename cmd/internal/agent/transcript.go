@@ -15,6 +15,10 @@ type Transcript struct {
 	// Exact means that the agent filed it under the very root that was asked for.
 	// Otherwise the caller must check where the session ran.
 	Exact bool
+	// Dir is where it was launched, if the agent's filing tells that.
+	Dir string
+	// Agent is set by [All.Transcripts].
+	Agent Agent
 }
 
 // Query asks for transcripts. Set one of All, Session, Root, Beside and Parent.
@@ -28,7 +32,8 @@ type Query struct {
 	Root string
 	// Beside finds the sessions that are filed with a transcript, which is among them.
 	Beside string
-	// Parent finds the files of a transcript's subagents. Subagents are the ids that it has shown.
+	// Parent finds the files of a transcript's subagents. Subagents are the ids that it has shown,
+	// and Session is its own, if its reader has noted that.
 	Parent    string
 	Subagents []string
 }

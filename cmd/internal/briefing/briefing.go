@@ -34,6 +34,8 @@ type Input struct {
 	MaxBytes int // 0 for no limit
 	// Command spells one of our tools as the model should type it.
 	Command func(tool string) string
+	// SkillPrefix is what the user types before a skill's name, if not a slash.
+	SkillPrefix string
 
 	// Rebuilt says why there was no document to load, and Meanwhile that the conversation is still there.
 	Rebuilt   string
@@ -140,7 +142,7 @@ func (in *Input) page(notice *section) page {
 		prose("## Rules that do not bind (for reference only)", "unverified rules", otherNotes, strings.Join(in.Reference, "\n")),
 		prose("## Git state when it was written", "git state", gitState, in.gitSummary()),
 		list("## Elsewhere in this project", "other threads", latestRequest, in.Others),
-		notice)
+		notice, in.recovery())
 	return append(p, in.binding(), in.searchable())
 }
 
@@ -207,11 +209,20 @@ func (in *Input) opening() *section {
 	if advice := in.advice(); advice != "" {
 		s.add(always, "", advice)
 	}
+	return s
+}
+
+// recovery stands near the end, since a session without Notes is no fault.
+func (in *Input) recovery() *section {
+	s := &section{}
 	if in.Recover {
-		s.add(always, "", "ACTION: RUN /handoff-recover if the user wants Notes for the last session, which left none. Offer it once; this briefing is usable without it.")
+		s.add(always, "ACTION: RUN "+in.skill("handoff-recover")+" if the user wants Notes for the last session, which left none. "+
+			"Offer it once; this briefing is usable without it.")
 	}
 	return s
 }
+
+func (in *Input) skill(name string) string { return cmp.Or(in.SkillPrefix, "/") + name }
 
 // advice comes from this program, not from the record, and says so: a model skips steps that
 // seem to be part of the data.
@@ -225,7 +236,7 @@ func (in *Input) advice() string {
 	case in.Advice == AskFirst && in.Overtaken > 0:
 		return opening + "later sessions have overtaken these Notes. Go by what was observed since, and ask the user before acting."
 	case in.Advice == AskFirst:
-		return opening + "ask the user before acting on these Notes. /pickup checks them and resumes."
+		return opening + "ask the user before acting on these Notes. " + in.skill("pickup") + " checks them and resumes."
 	case in.Advice == GoOn:
 		return opening + "unless the user's prompt asks for something else, go on with the next step now. " +
 			"First run " + text.Code(in.Command("handoff-load")+" verify") + " and each Expected state command, and re-read the listed files. " +

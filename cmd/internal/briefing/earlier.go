@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/handoff-toolkit/handoff/cmd/internal/agent"
 	"github.com/handoff-toolkit/handoff/pkg/digest"
 	"github.com/handoff-toolkit/handoff/pkg/document"
 	"github.com/handoff-toolkit/handoff/pkg/redact"
@@ -41,7 +42,7 @@ func (in *Input) earlier() *section {
 // earlierLines orders a session's lines among those of the others: instructions outlast all, then come
 // the lines of the recent sessions, and then each session's first dead end and decision before any second.
 func earlierLines(session Earlier, age float64, recent bool) []*line {
-	name := "- " + session.Time.Format(time.DateOnly) + " " + text.Code(text.Head(session.ID, 8)) + " " + session.Agent
+	name := "- " + session.Time.Format(time.DateOnly) + " " + text.Code(agent.ShortID(session.ID)) + " " + session.Agent
 	if session.Unattended {
 		name += ", scripted"
 	}

@@ -13,7 +13,6 @@ import (
 	"strings"
 
 	"github.com/handoff-toolkit/handoff/cmd/internal/agent"
-	"github.com/handoff-toolkit/handoff/cmd/internal/agent/claudecode"
 	"github.com/handoff-toolkit/handoff/cmd/internal/project"
 	"github.com/handoff-toolkit/handoff/cmd/internal/store/home"
 )
@@ -46,6 +45,7 @@ type Call struct {
 	Flags    *flag.FlagSet
 	Settings project.Settings
 	Home     home.Home
+	Agents   agent.All
 	Agent    agent.Agent
 	Env      agent.Env
 	Hook     agent.Hook
@@ -54,8 +54,9 @@ type Call struct {
 	// Context is what a hook gives the model.
 	Context string
 
-	notices []string
-	version *bool
+	notices    []string
+	takesAgent bool
+	version    *bool
 }
 
 // Main runs a tool and exits.
@@ -63,8 +64,8 @@ func Main(name, usage string, run func(*Call) error) {
 	// A fatal runtime error would exit 2; this makes it a signal instead.
 	debug.SetTraceback("crash")
 	c := &Call{Name: name, Flags: flag.NewFlagSet(name, flag.ContinueOnError), Home: home.Find()}
-	c.Agent = claudecode.New(os.Getenv, c.Home.Path())
-	c.Env = c.Agent.Env()
+	c.Agents = agents(c.Home)
+	c.Agent = c.Agents.Named(agent.Default)
 	c.Flags.SetOutput(io.Discard)
 	c.version = c.Flags.Bool("version", false, "")
 	err := c.guard(run)
@@ -125,6 +126,7 @@ func (c *Call) Open(session string) (*project.Project, error) {
 	return project.Open(project.Options{
 		Session:  cmp.Or(session, c.Hook.Session, c.Env.Session),
 		Agent:    c.Agent,
+		Agents:   c.Agents,
 		Env:      c.Env,
 		Hook:     c.Hook,
 		Home:     c.Home,

@@ -40,6 +40,7 @@ func (c *Call) Parse() (args, afterDashes []string, err error) {
 		fmt.Println(c.Name, installd.Version)
 		return nil, nil, project.ErrNothingToDo
 	}
+	c.Env = c.Agent.Env()
 	if err := readSettings(&c.Settings); err != nil {
 		return nil, nil, err
 	}
@@ -68,7 +69,8 @@ func (c *Call) Given(name string) (given bool) {
 // Allow rejects any flag but the listed ones beside name, if that was given.
 func (c *Call) Allow(name, others string) (err error) {
 	c.Flags.Visit(func(f *flag.Flag) {
-		if f.Name != name && !text.InList(others, f.Name) && c.Given(name) {
+		goesWithAll := f.Name == "agent" && c.takesAgent
+		if f.Name != name && !goesWithAll && !text.InList(others, f.Name) && c.Given(name) {
 			err = Usagef("--%s cannot be combined with --%s", name, f.Name)
 		}
 	})

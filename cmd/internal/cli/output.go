@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/handoff-toolkit/handoff/cmd/internal/sys"
+	installd "github.com/handoff-toolkit/handoff/install.d"
 	"github.com/handoff-toolkit/handoff/pkg/text"
 )
 
@@ -34,6 +35,10 @@ func (c *Call) TellOnce(notice string) {
 
 // command spells a sibling tool as the model must type it to match its permission rule.
 func (c *Call) command(tool string) string {
+	return c.program(tool) + installd.AgentFlag(tool, c.Agent.Traits().Name)
+}
+
+func (c *Call) program(tool string) string {
 	if !filepath.IsAbs(os.Args[0]) {
 		return tool
 	}

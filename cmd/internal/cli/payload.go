@@ -63,7 +63,7 @@ func (c *Call) readPayload(wait time.Duration) error {
 		}
 	}
 	switchedOff := c.Settings.Disable && len(c.Stdin) > 0
-	fromSubagent := c.Hook.Subagent != "" && !c.Settings.AllowAgents
+	fromSubagent := c.Hook.Subagent != "" && c.Hook.Event != agent.SubagentStart && !c.Settings.AllowAgents
 	if switchedOff || fromSubagent {
 		return project.ErrNothingToDo
 	}

@@ -23,7 +23,7 @@ import (
 )
 
 const (
-	pinnedClient = "2.1.328"
+	pinnedClient = "2.1.358"
 	madeUpKey    = "made-up-key-for-the-mock-api-0123456789"
 )
 
@@ -45,7 +45,10 @@ func inNamespace(t *testing.T) bool {
 		pattern += "/" + subtests
 	}
 	cmd := exec.Command(os.Args[0], "-test.v", "-test.run", pattern)
-	cmd.Env = []string{builtVariable + "=" + built, "CLAUDE_BIN=" + os.Getenv("CLAUDE_BIN"), "PATH=/usr/bin:/bin"}
+	cmd.Env = []string{builtVariable + "=" + built, "PATH=/usr/bin:/bin"}
+	for _, name := range []string{"CLAUDE_BIN", "CODEX_BIN", "GEMINI_BIN", "NODE_BIN"} {
+		cmd.Env = append(cmd.Env, name+"="+os.Getenv(name))
+	}
 	if !isolate(cmd) {
 		t.Skip("this needs Linux namespaces")
 	}
@@ -128,6 +131,11 @@ func allStrings(data []byte) string {
 }
 
 func stream(w http.ResponseWriter, id int, model string, m move) {
+	if m.tool == hitsLimit.tool {
+		w.Header().Set("X-Should-Retry", "false")
+		http.Error(w, `{"type":"error","error":{"type":"rate_limit_error","message":"You have reached your usage limit."}}`, http.StatusTooManyRequests)
+		return
+	}
 	w.Header().Set("Content-Type", "text/event-stream")
 	send := func(event, format string, args ...any) {
 		fmt.Fprintf(w, "event: %s\ndata: {\"type\":%q%s}\n\n", event, event, fmt.Sprintf(format, args...))
@@ -180,9 +188,7 @@ func (w *world) startClient(t *testing.T, args ...string) *client {
 }
 
 func (c *client) submit(prompt string, steps ...step) {
-	c.api.mu.Lock()
-	c.api.steps = steps
-	c.api.mu.Unlock()
+	c.api.play(steps)
 	_, err := fmt.Fprintf(c.stdin, `{"type":"user","priority":"later","message":{"role":"user","content":%s}}`+"\n", installd.JSON(prompt))
 	c.must(err)
 }

@@ -16,7 +16,7 @@ var layers = []string{
 	"text envelope", "transcript", "redact", "digest document seal",
 	"install.d",
 	"sys", "repo",
-	"agent", "claudecode",
+	"agent", "claudecode codex gemini",
 	"store", "home dump", "journal", "archive",
 	"carry thread drift meter", "briefing",
 	"project", "rules", "portable",
@@ -30,6 +30,8 @@ var layers = []string{
 // importers names the only packages that may import some others. main stands for any program.
 var importers = map[string]string{
 	"claudecode": "cli install",
+	"codex":      "cli install",
+	"gemini":     "cli install",
 	"cli":        "install main",
 }
 

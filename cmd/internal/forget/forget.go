@@ -89,7 +89,7 @@ func Sessions(p *project.Project, sessions []Session) (result Result, err error)
 			continue
 		}
 		result.Forgotten = append(result.Forgotten, s.ID)
-		for _, t := range p.Agent.Transcripts(agent.Query{Session: s.ID}) {
+		for _, t := range p.Agents.Transcripts(agent.Query{Session: s.ID}) {
 			result.Left = append(result.Left, "the agent's own transcript, "+text.Path(t.Path))
 		}
 	}
@@ -135,6 +135,7 @@ func (s Session) forget(p *project.Project, places []*project.Project) error {
 	}
 	err := os.RemoveAll(p.Home.DraftPath(s.ID))
 	for _, place := range places {
+		err = errors.Join(err, os.RemoveAll(place.As(s.ID).DraftPath()))
 		err = errors.Join(err, s.removeHandoffs(place), s.removeSpares(place), journal.Erase(place.Store, s.ID))
 	}
 	p.Home.ForgetRoot(s.ID)

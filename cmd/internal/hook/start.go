@@ -18,10 +18,30 @@ import (
 
 // Start briefs a session. Given that session's payload, it also records its start.
 func Start(p *project.Project) (*load.Briefing, error) {
+	late := p.Hook.Event == agent.Prompt || p.Hook.Event == agent.ToolDone
+	if late && p.FromAgent() && p.Agent.Traits().BriefsAtPrompt {
+		return startLate(p)
+	}
+	return start(p, cmp.Or(p.Hook.Source, agent.Startup))
+}
+
+// startLate briefs at a prompt or after a tool call, if a start or a compaction has left that owing.
+func startLate(p *project.Project) (*load.Briefing, error) {
+	source, err := record.OwedBriefing(p)
+	if err != nil || source == "" {
+		return &load.Briefing{}, err
+	}
+	b, err := start(p, source)
+	if err != nil {
+		return nil, err
+	}
+	return b, record.Briefed(p)
+}
+
+func start(p *project.Project, source string) (*load.Briefing, error) {
 	p.Git.Start(project.Status, project.Tracking)
 	handoffs := p.Store.Handoffs(thread.MaxLoaded)
 	p.KeepSessionsPrivate()
-	source := cmp.Or(p.Hook.Source, agent.Startup)
 	var left *journal.Changes
 	if p.FromAgent() {
 		var err error

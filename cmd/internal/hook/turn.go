@@ -33,7 +33,8 @@ func Stop(p *project.Project) error {
 		err := r.CatchUp(func(w *dump.Writer) { w.Stop(stop) })
 		record.Stopped(p, r.State)
 		r.ArchiveIfLong()
-		if p.Hook.Event == agent.StopFailure {
+		endsOnError := r.State.Reading.Failed && p.Hook.Reply == ""
+		if p.Hook.Event == agent.StopFailure || endsOnError {
 			r.State.Ended = journal.Halted
 		}
 		return err
@@ -73,7 +74,7 @@ func Prompt(p *project.Project) (context string, err error) {
 		figure := measure(p, r)
 		compacted := meter.Rearm(reminders, r.State.Usage)
 		rulesDue = meter.RulesDue(reminders, cmp.Or(r.TranscriptSize(), 4*figure.Tokens), compacted, config)
-		context, message = meter.Nudge(reminders, figure, r.TranscriptSize(), p.Env.Desktop, config)
+		context, message = meter.Nudge(reminders, figure, r.TranscriptSize(), p.Env.Desktop, p.Skill("handoff"), config)
 		return nil
 	})
 	if err != nil {
@@ -84,7 +85,7 @@ func Prompt(p *project.Project) (context string, err error) {
 		p.Report.Tellf("%s", message)
 	}
 	if rulesDue {
-		context = rulesAgain(p) + context
+		context = Rules(p) + context
 	}
 	return context, nil
 }
@@ -100,11 +101,12 @@ func measure(p *project.Project, r *record.Recorder) meter.Figure {
 	if figure.Window == 0 || figure.Tokens == 0 {
 		return figure // the agent's settings could not change that, so they need not be read
 	}
-	in.AutoCompact = p.Agent.CompactsAt(p.Store.Root)
+	in.Compaction = p.Agent.Compaction(p.Store.Root, in.Model())
 	return meter.Measure(in, p.Settings.Meter)
 }
 
-func rulesAgain(p *project.Project) string {
+// Rules returns the binding rules alone: for a session that has left them far behind, and for a subagent.
+func Rules(p *project.Project) string {
 	const room = 8000               // the nudge shares the agent's cap
 	current, _ := p.Store.Current() // a damaged one has no rules
 	set := rules.Active(p, &store.Handoffs{Current: current})

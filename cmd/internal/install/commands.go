@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/handoff-toolkit/handoff/cmd/internal/agent"
 	"github.com/handoff-toolkit/handoff/cmd/internal/cli"
 	installd "github.com/handoff-toolkit/handoff/install.d"
 	"github.com/handoff-toolkit/handoff/pkg/text"
@@ -14,6 +15,10 @@ import (
 // commands writes our commands, and tells them and the bash tool's from everyone else's.
 type commands struct {
 	bin, userHome string
+	agent         string
+	hooks         []installd.Hook
+	// shared means that the settings may reach someone who lacks the programs.
+	shared bool
 	// outdated matches a whole command that ours replaces, and mention any use of our programs.
 	outdated, mention *regexp.Regexp
 }
@@ -34,13 +39,13 @@ var (
 )
 
 func newCommands(bin, userHome string) *commands {
-	s := &commands{bin: filepath.ToSlash(bin), userHome: filepath.ToSlash(userHome)}
+	s := &commands{bin: filepath.ToSlash(bin), userHome: filepath.ToSlash(userHome), agent: agent.Default, hooks: installd.Hooks}
 	homes := `(?:\$HOME|\$\{HOME\}|~|` + regexp.QuoteMeta(s.userHome) + `)"?/`
 	ourDir := regexp.QuoteMeta(s.bin)
 	if rest, ok := s.underHome(); ok {
 		ourDir = homes + regexp.QuoteMeta(rest)
 	}
-	program := ourDir + `/handoff-(?:write|load|stop|statusline)`
+	program := ourDir + `(?:/\.)?/handoff-(?:write|load|stop|statusline)`
 	script := `(?:` + homes + `\.claude/bin|` + ourDir + `)/` + bashScripts
 	s.outdated = regexp.MustCompile(`^` + variables + `(?:(?:\S*/)?bash +)?["']?(?:` + program + `|` + script + `)["']?` +
 		`(?: +--if-curated| +--if-stale-by(?:[ =]\d+)?)?` + silencers + `$`)
@@ -61,7 +66,32 @@ func (s *commands) program(name string) string {
 // typed spells the programs' directory as the model and the user type it.
 func (s *commands) typed() string { return cli.ShellDir(s.bin, s.userHome) }
 
-func (s *commands) hook(h installd.Hook) string { return s.program(h.Program) + h.Args }
+// forAgent returns the same for another agent's hooks.
+func (s *commands) forAgent(name string, hooks []installd.Hook) *commands {
+	other := *s
+	other.agent = name
+	other.hooks = hooks
+	return &other
+}
+
+func (s *commands) hook(h installd.Hook) string { return s.spell(h, s.shared) }
+
+func (s *commands) spell(h installd.Hook, shared bool) string {
+	switch {
+	case s.agent != agent.Default: // there, a missing program could block the prompt
+		return s.program(h.Program) + installd.AgentFlag(h.Program, s.agent) + h.Args + " || true"
+	case shared:
+		// The dot tells the program that this is a second copy, if the user's own settings run it too.
+		return s.program("./"+h.Program) + h.Args + " 2>/dev/null || true"
+	}
+	return s.program(h.Program) + h.Args
+}
+
+// runs reports whether command is a hook's, in either spelling.
+func (s *commands) runs(command string, h installd.Hook) bool {
+	command = withoutVariables(command)
+	return command == s.spell(h, false) || command == s.spell(h, true)
+}
 
 func (s *commands) statusLine() string { return s.program("handoff-statusline") }
 
@@ -71,8 +101,8 @@ func (s *commands) permissions() []string {
 
 // ours reports whether command is one that we write. Only such a command is ever run or removed.
 func (s *commands) ours(command string) bool {
-	command = withoutVariables(command)
-	return command == s.statusLine() || slices.ContainsFunc(installd.Hooks, func(h installd.Hook) bool { return command == s.hook(h) })
+	isHook := slices.ContainsFunc(s.hooks, func(h installd.Hook) bool { return s.runs(command, h) })
+	return isHook || withoutVariables(command) == s.statusLine()
 }
 
 func withoutVariables(command string) string { return leadingVariables.ReplaceAllString(command, "") }

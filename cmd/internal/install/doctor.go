@@ -67,6 +67,22 @@ func (d *doctor) add(level, check, fix, format string, args ...any) {
 // Doctor checks the installation, and changes nothing in it.
 func (in *Installer) Doctor() *Report {
 	d := &doctor{Installer: in, report: Report{OK: true}, wired: map[agent.Event]string{}, custom: map[string]bool{}, reinstall: "run handoff-install"}
+	guests := in.chosenGuests()
+	onlyGuests := in.Chosen == nil && len(guests) > 0 && !in.wiredIn(in.peek(in.userSettings())) && in.plugin(ourPlugin) == nil
+	if in.forClaude() && !onlyGuests {
+		d.checkClaude()
+	} else if key := d.checkKey(false); d.checkPrograms() {
+		d.rehearse(rehearsal{bin: in.bin, key: key})
+	}
+	for _, g := range guests {
+		d.checkGuest(g)
+	}
+	d.checkSurroundings()
+	return &d.report
+}
+
+func (d *doctor) checkClaude() {
+	in := d.Installer
 	root := in.Project
 	if root == "" {
 		root = repo.Find(".").Root
@@ -106,19 +122,11 @@ func (in *Installer) Doctor() *Report {
 		d.add(warn, "bash tool", "claude plugin uninstall "+old.id, "its plugin is installed too, so each session loads two handoffs")
 	}
 	d.checkStatusLine(wired)
-	d.checkSurroundings()
-	return &d.report
+	d.checkClient()
 }
 
 func (d *doctor) checkSettings(path string) {
-	_, f, err := d.readSettings(path)
-	var t *jsonText
-	if err == nil {
-		t, err = parseJSON(f.content)
-	}
-	if err == nil {
-		err = t.checkShape()
-	}
+	t, err := d.parseSettings(path)
 	if err != nil {
 		d.add(broken, "settings", "correct the file, then "+d.reinstall, "Claude Code ignores all of %s: %v", path, err)
 		return
@@ -134,7 +142,7 @@ func (d *doctor) checkSettings(path string) {
 	}
 	for _, h := range installd.Hooks {
 		for _, entry := range t.hookEntries(h.Event) {
-			if c := command(entry); withoutVariables(c) == d.hook(h) {
+			if c := command(entry); d.runs(c, h) {
 				d.wired[agent.Event(h.Event)] = c
 			} else if d.mention.MatchString(c) {
 				d.custom[h.Event] = true
@@ -245,7 +253,7 @@ func (d *doctor) checkStatusLine(wired bool) {
 	}
 }
 
-func (d *doctor) checkSurroundings() {
+func (d *doctor) checkClient() {
 	const oldest = "2.1.78"
 	switch version := d.client(); {
 	case version == "":
@@ -255,6 +263,9 @@ func (d *doctor) checkSurroundings() {
 	default:
 		d.add(ok, "client", "", "Claude Code %s", version)
 	}
+}
+
+func (d *doctor) checkSurroundings() {
 	for _, invalid := range d.InvalidVariables {
 		d.add(warn, "variables", "correct or unset it", "%s", invalid)
 	}

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/handoff-toolkit/handoff/cmd/internal/agent"
 	"github.com/handoff-toolkit/handoff/cmd/internal/agent/claudecode"
 	"github.com/handoff-toolkit/handoff/cmd/internal/repo"
 	"github.com/handoff-toolkit/handoff/cmd/internal/store/home"
@@ -28,6 +29,9 @@ type Options struct {
 	Project                  string
 	Local                    bool
 	KeepSecret, RemoveSecret bool
+	// Agents are all that there are, and Chosen the names of those that the user asked for, if any.
+	Agents agent.All
+	Chosen []string
 	// InvalidVariables are warnings for the doctor to repeat.
 	InvalidVariables []string
 }
@@ -40,6 +44,8 @@ type Installer struct {
 	warnf  func(format string, args ...any)
 	dir    string
 	client func() string
+	// parsed holds the settings that were only read, by their text.
+	parsed map[string]*jsonText
 }
 
 // New touches nothing on disk.
@@ -53,7 +59,8 @@ func New(h home.Home, o Options, warnf func(format string, args ...any)) (*Insta
 	}
 	dir, err := filepath.Abs(dir)
 	spelled := newCommands(filepath.Join(dir, "bin"), filepath.Clean(h.UserHome))
-	return &Installer{commands: spelled, Options: o, home: h, warnf: warnf, dir: dir, client: clientVersion()}, err
+	spelled.shared = o.Project != "" && !o.Local
+	return &Installer{commands: spelled, Options: o, home: h, warnf: warnf, dir: dir, client: clientVersion(), parsed: map[string]*jsonText{}}, err
 }
 
 // Bin spells the programs' directory for a shell.
@@ -75,7 +82,7 @@ func (in *Installer) settingsPath() string {
 // their dotfiles; a project's link could lead anywhere, and is refused.
 func (in *Installer) readSettings(path string) (target string, f file, err error) {
 	target = repo.Resolve(path)
-	if target != path && path != in.userSettings() {
+	if target != path && !in.isUsers(path) {
 		return "", f, fmt.Errorf("%s leads through a symlink, which is not followed inside a project", path)
 	}
 	if f, err = look(target, claudecode.MaxSettings); err == nil && f.isLink() {
@@ -85,6 +92,11 @@ func (in *Installer) readSettings(path string) (target string, f file, err error
 		return "", f, fmt.Errorf("cannot read %s, so nothing was changed: %w", path, err)
 	}
 	return target, f, nil
+}
+
+// isUsers tells an agent's own settings from a project's.
+func (in *Installer) isUsers(path string) bool {
+	return path == in.userSettings() || slices.ContainsFunc(in.Agents, func(a agent.Agent) bool { return filepath.Dir(path) == a.Traits().Dir })
 }
 
 func leftAlone(path string, err error) error {
@@ -115,10 +127,14 @@ func (in *Installer) run(plan func(*Plan, *record) error) (*Plan, error) {
 func (in *Installer) Install() (*Plan, error) {
 	p, err := in.run(func(p *Plan, r *record) error {
 		settings := newPlan()
-		if err := in.planSettings(settings, r); err != nil {
+		var err error
+		if in.forClaude() {
+			err = cmp.Or(in.planSettings(settings, r), in.planSkills(p, r))
+		}
+		if err = cmp.Or(err, in.planGuests(settings, r)); err != nil {
 			return err
 		}
-		if err := cmp.Or(in.planPrograms(p, r), in.planSkills(p, r)); err != nil {
+		if err := in.planPrograms(p, r); err != nil {
 			return err
 		}
 		if key := in.keyPath(); !sys.Exists(key) && filepath.IsAbs(key) {
@@ -149,20 +165,30 @@ func (in *Installer) hookVariable(name string) string {
 
 // peek reads settings that are not being edited. What cannot be read holds nothing.
 func (in *Installer) peek(path string) *jsonText {
-	_, f, _ := in.readSettings(path)
-	t, err := parseJSON(f.content)
-	if err != nil {
+	t, err := in.parseSettings(path)
+	if t == nil && err != nil {
 		t, _ = parseJSON("")
 	}
 	return t
 }
 
-func (in *Installer) planSettings(p *Plan, r *record) error {
-	path := in.settingsPath()
-	target, before, err := in.readSettings(path)
+// parseSettings gives both the settings and an error if they parse, and have the wrong shape.
+func (in *Installer) parseSettings(path string) (*jsonText, error) {
+	_, f, err := in.readSettings(path)
 	if err != nil {
-		return err
+		return nil, err
 	}
+	t := in.parsed[f.content]
+	if t == nil {
+		if t, err = parseJSON(f.content); err != nil {
+			return nil, err
+		}
+		in.parsed[f.content] = t
+	}
+	return t, t.checkShape()
+}
+
+func (in *Installer) planSettings(p *Plan, r *record) error {
 	// A project's status line would hide the user's own.
 	want := wantedSettings{model: in.Model, wrap: in.Wrap, statusLine: !in.peek(in.userSettings()).get("statusLine").exists()}
 	if in.Local && in.peek(filepath.Join(in.Project, ".claude", "settings.json")).get("statusLine").exists() {
@@ -175,16 +201,24 @@ func (in *Installer) planSettings(p *Plan, r *record) error {
 			want.hooks = append(want.hooks, h)
 		}
 	}
+	return in.planWiring(p, r, in.settingsPath(), in.commands, want)
+}
+
+func (in *Installer) planWiring(p *Plan, r *record, path string, spelled *commands, want wantedSettings) error {
+	target, before, err := in.readSettings(path)
+	if err != nil {
+		return err
+	}
 	w := r.wiringOf(path)
 	w.Created = w.Created || !before.exists
-	content, notes, err := wire(before.content, in.commands, w, want)
+	content, notes, err := wire(before.content, spelled, w, want)
 	if err != nil {
 		return leftAlone(path, err)
 	}
 	after := regular(content, before.mode)
 	if !before.exists {
 		after.mode = 0o600
-		if in.Project != "" && !in.Local {
+		if spelled.shared {
 			after.mode = 0o644
 		}
 	}
@@ -242,7 +276,7 @@ func (in *Installer) planSkills(p *Plan, r *record) error {
 		if err != nil {
 			return err
 		}
-		ours := strings.Contains(before.content, installd.SkillMark)
+		ours := before.isMarked()
 		dir := filepath.Dir(path)
 		switch target, linkErr := os.Readlink(dir); {
 		case linkErr == nil && !ours:
@@ -264,7 +298,7 @@ func (in *Installer) planSkills(p *Plan, r *record) error {
 
 func keepEdits(p *Plan, r *record, name, path string, skill file) {
 	if skill.exists && r.Skills[name] != "" && r.Skills[name] != text.Hash(skill.content) {
-		p.notef("your edits to /%s are kept in %s", name, p.backUp(path, skill))
+		p.notef("your edits to /%s are kept in %s", strings.TrimPrefix(name, "/"), p.backUp(path, skill))
 	}
 }
 

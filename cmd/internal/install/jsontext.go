@@ -20,6 +20,8 @@ const byteOrderMark = "\ufeff"
 type jsonText struct {
 	bom, body string
 	root      hujson.Value
+	// unfoldings pairs each placeholder with what it stands for.
+	unfoldings []string
 }
 
 // node is a value in a jsonText. The zero node is a value that is absent.
@@ -44,7 +46,7 @@ func parseJSON(content string) (*jsonText, error) {
 	if err := json.Unmarshal([]byte(t.body), new(json.RawMessage)); errors.As(err, &syntax) {
 		before := t.body[:max(0, syntax.Offset-1)]
 		line := before[strings.LastIndexByte(before, '\n')+1:]
-		return nil, fmt.Errorf("it is not valid JSON at line %d, column %d: %w (comments and trailing commas are not allowed)",
+		return nil, fmt.Errorf("it is not valid JSON at line %d, column %d: %w (is there a comment, or a trailing comma?)",
 			strings.Count(before, "\n")+1, utf8.RuneCountInString(line)+1, err)
 	}
 	var err error
@@ -54,7 +56,9 @@ func parseJSON(content string) (*jsonText, error) {
 	return t, err
 }
 
-func (t *jsonText) String() string { return t.bom + t.body }
+func (t *jsonText) String() string {
+	return t.bom + strings.NewReplacer(t.unfoldings...).Replace(t.body)
+}
 
 func (t *jsonText) get(keys ...string) node { return node{Value: &t.root}.get(keys...) }
 

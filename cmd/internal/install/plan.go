@@ -9,11 +9,14 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
+	"syscall"
 	"time"
 
 	"github.com/rogpeppe/go-internal/diff"
 
 	"github.com/handoff-toolkit/handoff/cmd/internal/sys"
+	installd "github.com/handoff-toolkit/handoff/install.d"
 	"github.com/handoff-toolkit/handoff/pkg/text"
 )
 
@@ -31,6 +34,9 @@ func regular(content string, mode fs.FileMode) file { return file{content, mode,
 func link(target string) file { return file{target, fs.ModeSymlink, true} }
 
 func (f file) isLink() bool { return f.mode == fs.ModeSymlink }
+
+// isMarked reports whether an install wrote the file.
+func (f file) isMarked() bool { return strings.Contains(f.content, installd.SkillMark) }
 
 func (f file) same(other file) bool {
 	if !sys.HasModes {
@@ -59,13 +65,17 @@ func look(path string, limit int64) (file, error) {
 func (f file) putAt(path string) error {
 	switch {
 	case !f.exists:
-		return os.Remove(path)
+		return sys.Remove(path)
 	case f.mode == fs.ModeDir:
 		return os.Mkdir(path, 0o700)
 	case f.isLink():
 		return sys.ReplaceLink(f.content, path)
 	}
-	return sys.Replace(path, filepath.Dir(path), []byte(f.content), f.mode)
+	err := sys.Replace(path, filepath.Dir(path), []byte(f.content), f.mode)
+	if errors.Is(err, syscall.EBUSY) { // a mounted file, as in a dev container, can only be written in place
+		return os.WriteFile(path, []byte(f.content), f.mode)
+	}
+	return err
 }
 
 // Change is one step of a Plan.

@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -106,12 +107,18 @@ func (r *rehearsal) hook(event agent.Event) error {
 	return err
 }
 
+var programAndFlags = regexp.MustCompile(`handoff-[a-z"' -]+`)
+
 // shell runs a command as the client would. Its state goes to the scratch directory, and the
 // variables of any session that we run inside stay out.
 func (r *rehearsal) shell(command, stdin string) (string, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), 20*time.Second)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, "sh", "-c", command)
+	if cmd.Err != nil { // on Windows the client finds Git's shell, which need not be on PATH
+		words := strings.Fields(strings.NewReplacer(`"`, "", "'", "").Replace(programAndFlags.FindString(command[strings.LastIndex(command, "/handoff-"):])))
+		cmd = exec.CommandContext(ctx, filepath.Join(r.bin, executable(words[0])), words[1:]...)
+	}
 	var stderr strings.Builder
 	cmd.Dir = r.project()
 	cmd.Stdin = strings.NewReader(stdin)

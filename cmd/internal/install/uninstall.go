@@ -20,7 +20,14 @@ import (
 // Handoffs, dumps and labels stay.
 func (in *Installer) Uninstall() (*Plan, error) {
 	return in.run(func(p *Plan, r *record) error {
-		settings, err := in.planUnwiring(p, r)
+		var settings string
+		var err error
+		if in.forClaude() {
+			settings, err = in.planUnwiring(p, r, in.settingsPath(), in.commands)
+		}
+		for _, g := range in.chosenGuests() {
+			err = cmp.Or(err, in.planGuestRemoval(p, r, g))
+		}
 		if err != nil {
 			return err
 		}
@@ -28,7 +35,8 @@ func (in *Installer) Uninstall() (*Plan, error) {
 			p.notef("the archive of past sessions stays in %s; delete that directory to be rid of it", kept.Dir)
 		}
 		projects := in.wiredProjects(r)
-		if in.Project == "" {
+		others := in.stillWired()
+		if in.Project == "" && others == nil {
 			in.planKeyRemoval(p, r, settings, projects)
 		}
 		switch {
@@ -36,6 +44,11 @@ func (in *Installer) Uninstall() (*Plan, error) {
 			p.notef("the programs and skills stay; handoff-install --uninstall with no scope removes them")
 		case len(projects) > 0:
 			p.notef("the programs and skills stay, since %s still runs them; uninstall there with --project DIR, then run this again", strings.Join(projects, " and "))
+		case others != nil:
+			p.notef("the programs stay, since they are still wired in %s", strings.Join(others, " and "))
+			if in.forClaude() {
+				err = in.planSkillRemoval(p, r)
+			}
 		default:
 			if in.mention.MatchString(strings.ReplaceAll(settings, `\"`, `"`)) {
 				p.notef("a command of your own in %s still names the programs; remove it", in.userSettings())
@@ -45,20 +58,19 @@ func (in *Installer) Uninstall() (*Plan, error) {
 		if r.stored.exists {
 			in.planRecord(p, r)
 		}
-		return nil
+		return err
 	})
 }
 
 // planUnwiring returns the settings as they will be.
-func (in *Installer) planUnwiring(p *Plan, r *record) (string, error) {
-	path := in.settingsPath()
+func (in *Installer) planUnwiring(p *Plan, r *record, path string, spelled *commands) (string, error) {
 	w := r.wiringOf(path)
 	delete(r.Settings, path)
 	target, before, err := in.readSettings(path)
 	if err != nil || !before.exists {
 		return "", err
 	}
-	content, err := unwire(before.content, in.commands, w)
+	content, err := unwire(before.content, spelled, w)
 	if err != nil {
 		return "", leftAlone(path, err)
 	}
@@ -82,37 +94,46 @@ func (in *Installer) planUnwiring(p *Plan, r *record) (string, error) {
 	return content, nil
 }
 
-func (in *Installer) planRemoval(p *Plan, r *record) error {
-	remove := func(path string, ours func(file) bool) error {
-		before, err := look(path, maxFile)
-		if err != nil || (before.exists && !ours(before)) {
-			return err
-		}
-		p.emptied = append(p.emptied, filepath.Dir(path))
-		return restore(p, r, path, before)
+// planFileRemoval leaves a file that is not ours.
+func planFileRemoval(p *Plan, r *record, path string, ours func(file) bool) error {
+	before, err := look(path, maxFile)
+	if err != nil || (before.exists && !ours(before)) {
+		return err
 	}
+	p.emptied = append(p.emptied, filepath.Dir(path))
+	return restore(p, r, path, before)
+}
+
+func (in *Installer) planSkillRemoval(p *Plan, r *record) error {
 	for _, name := range installd.Skills {
 		path := in.skillPath(name)
-		err := remove(path, func(skill file) bool {
-			ours := strings.Contains(skill.content, installd.SkillMark)
-			if ours {
+		err := planFileRemoval(p, r, path, func(skill file) bool {
+			if skill.isMarked() {
 				keepEdits(p, r, name, path, skill)
 			}
-			return ours
+			return skill.isMarked()
 		})
 		if err = cmp.Or(err, restoreLinkedSkill(p, r, filepath.Dir(path))); err != nil {
 			return err
 		}
 	}
+	p.emptied = append(p.emptied, filepath.Join(in.dir, "skills"))
+	return nil
+}
+
+func (in *Installer) planRemoval(p *Plan, r *record) error {
+	if err := in.planSkillRemoval(p, r); err != nil {
+		return err
+	}
 	for _, name := range installd.Programs {
 		path := in.programPath(name)
-		if err := remove(path, func(f file) bool { return isOurProgram(path, f) }); err != nil {
+		if err := planFileRemoval(p, r, path, func(f file) bool { return isOurProgram(path, f) }); err != nil {
 			return err
 		}
 	}
 	p.set(in.recordPath(), r.stored, file{}).silent = true
 	drafts := in.home.DraftsDir()
-	p.emptied = append(p.emptied, filepath.Join(in.dir, "skills"), filepath.Dir(in.recordPath()), drafts, filepath.Dir(drafts))
+	p.emptied = append(p.emptied, filepath.Dir(in.recordPath()), drafts, filepath.Dir(drafts))
 	return nil
 }
 

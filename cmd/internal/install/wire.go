@@ -41,6 +41,8 @@ type wantedSettings struct {
 	model string
 	// statusLine allows adding one, and wrap wrapping the user's.
 	statusLine, wrap bool
+	// onlyHooks is for a file that takes nothing else.
+	onlyHooks bool
 }
 
 // editor changes one settings file in memory.
@@ -59,10 +61,10 @@ func wire(content string, s *commands, w *wiring, want wantedSettings) (wired st
 	if err != nil {
 		return "", nil, err
 	}
-	e := &editor{jsonText: t, commands: s, wiring: w}
-	if err := e.checkShape(); err != nil {
+	if err := t.checkShape(); err != nil {
 		return "", nil, err
 	}
+	e := &editor{jsonText: t.fold(), commands: s, wiring: w}
 	first := !s.wiredIn(t)
 	if first {
 		*w = wiring{Before: []byte(content), Created: w.Created}
@@ -71,9 +73,11 @@ func wire(content string, s *commands, w *wiring, want wantedSettings) (wired st
 		e.addHook(h)
 	}
 	e.removeHooks(e.replaces, true)
-	e.addPermissions(first)
-	e.addStatusLine(want)
-	e.addModel(want.model)
+	if !want.onlyHooks {
+		e.addPermissions(first)
+		e.addStatusLine(want)
+		e.addModel(want.model)
+	}
 	wired = e.String()
 	if first || w.After == text.Hash(content) {
 		w.After = text.Hash(wired)
@@ -93,7 +97,7 @@ func unwire(content string, s *commands, w *wiring) (string, error) {
 	if err != nil || strings.TrimSpace(strings.TrimPrefix(content, byteOrderMark)) == "" {
 		return content, err
 	}
-	e := &editor{jsonText: t, commands: s, wiring: w}
+	e := &editor{jsonText: t.fold(), commands: s, wiring: w}
 	if e.checkShape() == nil {
 		for _, entry := range w.Removed {
 			e.appendTo(entry.From, entry.JSON)
@@ -149,6 +153,9 @@ func (e *editor) addHook(h installd.Hook) {
 	for _, entry := range e.hookEntries(h.Event) {
 		switch c := command(entry); {
 		case withoutVariables(c) == e.hook(h):
+			return
+		case e.runs(c, h): // as another scope spells it
+			e.replace(entry.get("command"), installd.JSON(leadingVariables.FindString(c)+e.hook(h)))
 			return
 		case e.replaces(c):
 			settings = cmp.Or(settings, leadingVariables.FindString(c))

@@ -79,7 +79,7 @@ func checkRoundTrip(t fataler, content string, w *wiring, want wantedSettings) (
 func TestRoundTrip(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		content, w := settings(t), &wiring{}
-		wired, accepted := checkRoundTrip(t, content, w, wantedSettings{installd.Hooks, "opus", true, rapid.Bool().Draw(t, "wrap")})
+		wired, accepted := checkRoundTrip(t, content, w, wantedSettings{hooks: installd.Hooks, model: "opus", statusLine: true, wrap: rapid.Bool().Draw(t, "wrap")})
 		if !accepted {
 			t.Fatalf("refused:\n%s", content)
 		}
@@ -122,7 +122,7 @@ func FuzzSettings(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, content string) {
 		w := &wiring{}
-		if wired, accepted := checkRoundTrip(t, content, w, wantedSettings{installd.Hooks, "opus", true, true}); accepted {
+		if wired, accepted := checkRoundTrip(t, content, w, wantedSettings{hooks: installd.Hooks, model: "opus", statusLine: true, wrap: true}); accepted {
 			back, err := unwire(wired+"\n", testCommands, w)
 			if parsed, parseErr := parseJSON(back); err != nil || parseErr != nil || testCommands.wiredIn(parsed) {
 				t.Fatalf("an uninstall left (%v, %v):\n%s", err, parseErr, back)

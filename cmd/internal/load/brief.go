@@ -50,7 +50,8 @@ type draft struct {
 }
 
 func newDraft(v *View) *draft {
-	return &draft{View: v, in: briefing.Input{Now: v.p.Now, MaxBytes: int(v.p.Settings.MaxBytes), Command: v.p.Command}}
+	p := v.p
+	return &draft{View: v, in: briefing.Input{Now: p.Now, MaxBytes: int(p.Settings.MaxBytes), Command: p.Command, SkillPrefix: p.Skill("")}}
 }
 
 func brief(v *View, c thread.Choice, source string) *Briefing {
@@ -118,6 +119,18 @@ func (d *draft) addReport(about string, report briefing.Report, name string) boo
 	return true
 }
 
+// inAgent names the agent of a session, unless all of this is the default one's. state may be nil.
+func (d *draft) inAgent(state *journal.State) string {
+	if state == nil {
+		return ""
+	}
+	theirs := d.p.AgentOf(state)
+	if theirs == d.p.Agent && theirs.Traits().Name == agent.Default {
+		return ""
+	}
+	return ", in " + theirs.Traits().Title
+}
+
 func stored(h *store.Handoff) briefing.Report {
 	return briefing.Report{Stored: redact.Text(h.Observed)}
 }
@@ -134,14 +147,14 @@ func (d *draft) addLater(later *thread.PastSession) *journal.Changes {
 		}
 		return left
 	}
-	about := "the last session, which left no Notes"
+	about := "the last session" + d.inAgent(later.State) + ", which left no Notes"
 	report, left := recall(d.p, later)
 	if later.State != nil && later.State.Worktree != d.p.Worktree() {
 		about += " and ran in " + text.Code(text.Path(cmp.Or(later.State.Worktree, d.p.Store.Main)))
 		left = nil // another checkout's branch is no premise of this one
 	}
 	if d.addReport(about, report, later.Name()) {
-		d.loaded = append(d.loaded, "the record of the last session ("+briefing.Age(later.Time, d.p.Now)+")")
+		d.loaded = append(d.loaded, "the record of the last session ("+briefing.Age(later.Time, d.p.Now)+d.inAgent(later.State)+")")
 		d.in.Recover = true
 	}
 	return left
@@ -152,7 +165,7 @@ func (d *draft) addSlight(slight *thread.PastSession) {
 		return
 	}
 	report, _ := recall(d.p, slight)
-	if d.addReport("the last session, a brief one", report, slight.ID) && len(d.loaded) == 0 {
+	if d.addReport("the last session, a brief one"+d.inAgent(slight.State), report, slight.ID) && len(d.loaded) == 0 {
 		d.loaded = append(d.loaded, "the record of a brief session ("+briefing.Age(slight.Time, d.p.Now)+")")
 	}
 }
@@ -178,9 +191,9 @@ func (d *draft) addNotes(h *store.Handoff) {
 
 // addWriter reports on the session that wrote some Notes: from its state if that is fresher, else from the handoff.
 func (d *draft) addWriter(h *store.Handoff, source string) {
-	const about = "the session that wrote the Notes"
 	own := h.Session == d.me.ID
 	writer := d.states.Of(h.Session)
+	about := "the session that wrote the Notes" + d.inAgent(writer)
 	recorded := writer != nil && writer.Reading.Size > 0
 	switch {
 	case recorded && !own && d.handoffs.NotesBy(h.Session) == h:
@@ -303,7 +316,7 @@ func (d *draft) message() string {
 		parts = append(parts, text.Count(len(in.Others), "other thread")+" (handoff-load list)")
 	}
 	if in.Recover {
-		parts = append(parts, "/handoff-recover can write the missing Notes")
+		parts = append(parts, d.p.Skill("handoff-recover")+" can write the missing Notes")
 	}
 	return text.Line(strings.Join(slices.Concat(parts, in.Warnings, d.p.Settings.Invalid), "; "))
 }

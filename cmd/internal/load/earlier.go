@@ -118,5 +118,5 @@ func (d *draft) addWorkBehindTalk(c thread.Choice, chain []*archive.Summary) {
 		state = new(chain[i].State())
 	}
 	report, _ := recall(d.p, thread.FromState(state))
-	d.addReport("the last session that changed something", report, state.ID)
+	d.addReport("the last session that changed something"+d.inAgent(state), report, state.ID)
 }

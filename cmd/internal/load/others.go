@@ -110,7 +110,7 @@ func threadLine(p *project.Project, h *store.Handoff) string {
 	if summary := document.ParseNotes(h.Notes).Field("summary"); summary != "" {
 		line += ` ("` + text.Clip(summary, 100) + `")`
 	}
-	return line + ": /pickup " + h.Meta.ID + " takes it up."
+	return line + ": " + p.Skill("pickup") + " " + h.Meta.ID + " takes it up."
 }
 
 func sessionLine(s *thread.PastSession) string {

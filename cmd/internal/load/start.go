@@ -35,14 +35,17 @@ func (v *View) Brief(source string, left *journal.Changes) *Briefing {
 		c = choose(v, source)
 		b = brief(v, c, source)
 	}
-	if p.IsHook() && b.Message != "" {
+	// An agent that briefs at a prompt gets here twice: first for the user, and then for the model.
+	early := p.Agent.Traits().BriefsAtPrompt && p.Hook.Event == agent.SessionStart
+	toldAlready := p.Hook.Event == agent.Prompt && source != agent.Compact
+	if p.IsHook() && b.Message != "" && !toldAlready {
 		p.Report.Tellf("%s", b.Message)
 	}
 	if !p.FromAgent() {
 		return b
 	}
 	remember(p, c, source)
-	if p.IsHook() && (b.Text != "" || !loadsOnce(p)) {
+	if p.IsHook() && !early && (b.Text != "" || !loadsOnce(p)) {
 		rules.Announce(p, v.threads.Ledger.Told, b.Rules)
 		spend(v, c.Notes)
 	}

@@ -29,14 +29,19 @@ func FiguresOf(h agent.Hook) journal.Figures {
 	return f
 }
 
-// NewLine shows the client's own numbers, unless the usage disproves its window.
-func NewLine(model, handoff string, client journal.Figures, config Config) Line {
+// NewLine shows the client's own numbers against the window at which it compacts, unless the usage disproves that.
+func NewLine(model, handoff string, client journal.Figures, compaction agent.Compaction, config Config) Line {
 	line := Line{Model: model, Handoff: handoff}
 	window := client.Window
 	percent := client.Percent
 	if config.Window > 0 {
 		window = config.Window
 		percent = -1
+	} else if limit := compactsAt(window, client, compaction); limit < window && client.Tokens <= window {
+		if limit != impliedWindow(client) {
+			percent = -1
+		}
+		window = max(limit, client.Tokens)
 	}
 	if client.Tokens > 0 || client.Percent == 0 {
 		line.Tokens = &client.Tokens

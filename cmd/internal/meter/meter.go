@@ -4,9 +4,11 @@ package meter
 
 import (
 	"cmp"
+	"math"
 	"strings"
 	"time"
 
+	"github.com/handoff-toolkit/handoff/cmd/internal/agent"
 	"github.com/handoff-toolkit/handoff/cmd/internal/store/journal"
 )
 
@@ -27,7 +29,7 @@ type Inputs struct {
 	Usage          journal.Usage
 	Status         journal.Figures
 	TranscriptSize int64
-	AutoCompact    int64
+	Compaction     agent.Compaction
 	// KnownWindow looks up a model, and returns 0 for one that it does not know.
 	KnownWindow func(model string) int64
 }
@@ -37,6 +39,7 @@ type Figure struct {
 	Tokens, Window, Percent   int64
 	TokenSource, WindowSource string
 	Disproved                 bool // usage exceeded the window that we had assumed
+	Overdue                   bool // it is past the point at which the agent should compact
 }
 
 const (
@@ -61,9 +64,12 @@ func Measure(in Inputs, config Config) (f Figure) {
 		f.Window = 0
 		f.Disproved = true
 	}
-	if in.AutoCompact >= max(1, f.Tokens) && in.AutoCompact < f.Window && config.Window == 0 {
-		f.Window = in.AutoCompact
-		f.WindowSource = "the auto-compaction window"
+	if limit := compactsAt(f.Window, status, in.Compaction); limit < f.Window && config.Window == 0 {
+		f.Overdue = f.Tokens > limit
+		if !f.Overdue {
+			f.Window = limit
+			f.WindowSource = "the auto-compaction window"
+		}
 	}
 	if f.Window > 0 {
 		f.Percent = f.Tokens * 100 / f.Window
@@ -73,6 +79,42 @@ func Measure(in Inputs, config Config) (f Figure) {
 	}
 	return f
 }
+
+// compactsAt returns how much of a window the agent lets fill. What its status line shows beats what we assume.
+func compactsAt(window int64, status journal.Figures, c agent.Compaction) int64 {
+	limit := cmp.Or(c.Window, c.Usual, window)
+	if implied := impliedWindow(status); implied > 0 {
+		limit = implied
+	} else if status.Window > 0 && status.Percent > telling {
+		limit = cmp.Or(c.Window, window)
+	}
+	return min(limit, window) * cmp.Or(c.Percent, 100) / 100
+}
+
+// telling is the percentage above which rounding cannot hide what it is a share of.
+const telling = 2
+
+// impliedWindow returns the roundest window of which the agent's percentage can be a share,
+// or 0 if that may be the window that it states.
+func impliedWindow(status journal.Figures) int64 {
+	fits := func(window int64) bool {
+		share := float64(status.Tokens) * 100 / float64(window)
+		return window > 0 && math.Abs(share-float64(status.Percent)) <= 0.5
+	}
+	if status.Percent <= 0 || status.Tokens == 0 || status.Window == 0 || status.Tokens*100/status.Window+1 >= status.Percent {
+		return 0
+	}
+	exact := status.Tokens * 100 / min(status.Percent, 100)
+	for unit := int64(100_000); unit >= 1000; unit /= 10 {
+		if rounded := (exact + unit/2) / unit * unit; fits(rounded) && rounded >= status.Tokens {
+			return rounded
+		}
+	}
+	return exact
+}
+
+// Model returns the id of the model in use.
+func (in Inputs) Model() string { return modelOf(in.Usage, in.Status.Model) }
 
 func tokens(in Inputs, status journal.Figures) (n int64, source string) {
 	switch {
@@ -110,6 +152,8 @@ func window(in Inputs, config Config, status journal.Figures, model string) (tok
 		return config.Window, "HANDOFF_CTX_WINDOW_TOKENS"
 	case status.Window > 0:
 		return status.Window, fromStatusline
+	case in.Usage.Window > 0 && strings.HasPrefix(model, in.Usage.WindowOf) && !strings.Contains(model, "[1m]"):
+		return in.Usage.Window, "the agent's own report"
 	case strings.Contains(model, "[1m]"):
 		return 1_000_000, "[1m] in the model's id"
 	case model != "" && config.Is1M != nil && config.Is1M(model):

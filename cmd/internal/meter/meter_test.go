@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/handoff-toolkit/handoff/cmd/internal/agent"
 	"github.com/handoff-toolkit/handoff/cmd/internal/meter"
 	"github.com/handoff-toolkit/handoff/cmd/internal/store/journal"
 )
@@ -29,13 +30,45 @@ func TestMeasure(t *testing.T) {
 		"an estimate":                   {meter.Inputs{TranscriptSize: 400}, "100/0 0%"},
 		"usage disproves the window":    {meter.Inputs{Usage: journal.Usage{Tokens: 300, Model: "small"}}, "300/0 0%"},
 		"the suffix":                    {meter.Inputs{Usage: journal.Usage{Tokens: 10_000, Model: "small", ModelID: "small[1m]"}}, "10000/1000000 1%"},
-		"an earlier compaction":         {meter.Inputs{Usage: usage, AutoCompact: 100}, "50/100 50%"},
+		"a window that was learnt":      {meter.Inputs{Usage: journal.Usage{Tokens: 50, Model: "new", Window: 500, WindowOf: "new"}}, "50/500 10%"},
+		"another model's window":        {meter.Inputs{Usage: journal.Usage{Tokens: 50, Model: "small", Window: 500, WindowOf: "new"}}, "50/200 25%"},
+		"the usual compaction":          {meter.Inputs{Usage: usage, Compaction: agent.Compaction{Usual: 80}}, "50/80 62%"},
+		"a share of the window":         {meter.Inputs{Usage: usage, Compaction: agent.Compaction{Percent: 33}}, "50/66 75%"},
+		"an earlier compaction":         {meter.Inputs{Usage: usage, Compaction: agent.Compaction{Window: 100}}, "50/100 50%"},
 	} {
 		c.in.KnownWindow = known
 		f := meter.Measure(c.in, defaults)
 		if got := fmt.Sprintf("%d/%d %d%%", f.Tokens, f.Window, f.Percent); got != c.want {
 			t.Errorf("%s: got %s, want %s", name, got, c.want)
 		}
+	}
+}
+
+func TestTheLinesFiguresAgree(t *testing.T) {
+	for _, c := range []struct {
+		tokens, percent int64
+		compaction      agent.Compaction
+		want            string
+	}{
+		{250_000, 63, agent.Compaction{Usual: 400_000}, "ctx 63% (250k/400k)"},
+		{200_000, 46, agent.Compaction{Usual: 400_000}, "ctx 46% (200k/435k)"},
+		{450_000, 100, agent.Compaction{Usual: 400_000}, "ctx 100% (450k/450k)"},
+		{150_000, 50, agent.Compaction{Window: 300_000}, "ctx 50% (150k/300k)"},
+		{150_000, 15, agent.Compaction{Window: 300_000}, "ctx 50% (150k/300k)"},
+		{340_000, 34, agent.Compaction{Usual: 400_000}, "ctx 34% (340k/1000k)"},
+		{165_000, 17, agent.Compaction{Percent: 33}, "ctx 50% (165k/330k)"},
+	} {
+		client := journal.Figures{Window: 1_000_000, Tokens: c.tokens, Percent: c.percent}
+		if got := meter.NewLine("", "none", client, c.compaction, defaults).Segment(false, defaults); got != c.want+" | handoff: none" {
+			t.Errorf("got %s, want %s", got, c.want)
+		}
+	}
+}
+
+func TestNudgeComesWhenCompactionIsOverdue(t *testing.T) {
+	in := meter.Inputs{Usage: journal.Usage{Tokens: 350_000, ModelID: "m[1m]"}, Compaction: agent.Compaction{Window: 300_000}}
+	if context, _ := meter.Nudge(&journal.Reminders{}, meter.Measure(in, defaults), 0, false, "/handoff", defaults); context == "" {
+		t.Error("no nudge came")
 	}
 }
 
@@ -54,7 +87,7 @@ func TestNudge(t *testing.T) {
 		var got []int64
 		for _, percent := range c.percents {
 			figure := meter.Figure{Tokens: percent * 1000, Window: 100_000, Percent: percent}
-			if context, _ := meter.Nudge(&reminders, figure, 0, false, c.config); context != "" {
+			if context, _ := meter.Nudge(&reminders, figure, 0, false, "/handoff", c.config); context != "" {
 				got = append(got, percent)
 			}
 		}

@@ -50,7 +50,8 @@ func StopIsMissing(m *journal.Reminders, turns int64, config Config) bool {
 }
 
 // Nudge returns what to tell the model and the user, or nothing if no new step was reached.
-func Nudge(m *journal.Reminders, f Figure, transcriptSize int64, desktop bool, config Config) (context, message string) {
+// skill is what the user types to save a handoff.
+func Nudge(m *journal.Reminders, f Figure, transcriptSize int64, desktop bool, skill string, config Config) (context, message string) {
 	capped := config.MaxNudges > 0 && m.Nudges >= config.MaxNudges
 	if f.Tokens == 0 || capped {
 		return "", ""
@@ -69,10 +70,13 @@ func Nudge(m *journal.Reminders, f Figure, transcriptSize int64, desktop bool, c
 	if next == "" || m.Nudges == config.MaxNudges {
 		next = "This is the last reminder."
 	}
-	return nudgeText(f, next, desktop && !config.NoDesktopMode, config.Mode == "act")
+	return nudgeText(f, next, skill, desktop && !config.NoDesktopMode, config.Mode == "act")
 }
 
 func reachStep(m *journal.Reminders, f Figure, config Config) (due bool, next string) {
+	if f.Overdue {
+		f.Percent = max(f.Percent, config.Threshold)
+	}
 	if 2*f.Percent < m.Step-1 {
 		m.Step = 0 // no wobble is that deep: the conversation was rewound or trimmed
 	}
@@ -114,7 +118,7 @@ func reachTokens(m *journal.Reminders, f Figure, transcriptSize int64, config Co
 	return true, next
 }
 
-func nudgeText(f Figure, next string, desktop, act bool) (context, message string) {
+func nudgeText(f Figure, next, skill string, desktop, act bool) (context, message string) {
 	context = fmt.Sprintf("Context at ~%d tokens (from %s)", f.Tokens, f.TokenSource)
 	message = fmt.Sprintf("context at %dk tokens, window unknown (HANDOFF_CTX_WINDOW_TOKENS sets it)", f.Tokens/1000)
 	if f.Window > 0 {
@@ -130,9 +134,10 @@ func nudgeText(f Figure, next string, desktop, act bool) (context, message strin
 		context += "If the desktop app's own meter differs, it is right. "
 	}
 	if act {
-		context += "Finish the step in hand, then run /handoff without asking. "
+		context += "Finish the step in hand, then run " + skill + " without asking. "
 	} else {
-		context += "Answer the user first. Then mention in one line, not as a question, that /handoff and /clear would give a fresh start. Do not run /handoff unless asked. "
+		context += "Answer the user first. Then mention in one line, not as a question, that " + skill + " and /clear would give a fresh start. " +
+			"Do not run " + skill + " unless asked. "
 	}
-	return "<system-reminder>\n" + context + next + "\n</system-reminder>\n", message + "; /handoff, then /clear, gives a fresh start"
+	return "<system-reminder>\n" + context + next + "\n</system-reminder>\n", message + "; " + skill + ", then /clear, gives a fresh start"
 }

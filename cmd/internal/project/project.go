@@ -30,8 +30,10 @@ type Reporter interface {
 // Options describe one run of a tool.
 type Options struct {
 	// Session is the session that the tool acts for, if any.
-	Session  string
+	Session string
+	// Agent is the one that runs the tool, or whose session is being recorded.
 	Agent    agent.Agent
+	Agents   agent.All
 	Env      agent.Env
 	Hook     agent.Hook
 	Home     home.Home
@@ -90,7 +92,11 @@ func Open(o Options, r Reporter) (*Project, error) {
 	if err != nil {
 		return nil, err
 	}
-	return p.At(checkout), nil
+	p = p.At(checkout)
+	if p.Session == "" && p.Env.PID != 0 && p.Agent.Traits().HidesSession {
+		p.Session = p.sessionOfProcess()
+	}
+	return p, nil
 }
 
 // At returns the same run in another checkout.
@@ -121,6 +127,19 @@ func (p *Project) As(session string) *Project {
 	other.Session = session
 	return &other
 }
+
+// With acts for a session of another agent.
+func (p *Project) With(a agent.Agent) *Project {
+	if a == p.Agent {
+		return p
+	}
+	other := *p
+	other.Agent = a
+	return &other
+}
+
+// Skill spells one of our skills as the user types it.
+func (p *Project) Skill(name string) string { return p.Agent.Traits().SkillPrefix + name }
 
 // IsHook reports whether an agent is waiting for the answer to an event.
 func (p *Project) IsHook() bool { return p.Hook.Event != "" }

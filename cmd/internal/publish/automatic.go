@@ -46,6 +46,11 @@ func (w *write) mustKeep(current *store.Handoff) bool {
 	if current == nil {
 		return false
 	}
+	// A shared server ends a session a minute late, when the next one may have published.
+	endsLate := w.p.Agent.Traits().SharesProcess && current.Session != w.p.Session && current.Time.After(w.state.Active)
+	if endsLate && current.HasWork() {
+		return true
+	}
 	othersWork := current.HasWork() && current.Session != w.p.Session
 	scriptOverPerson := w.state.Unattended && !current.Meta.Unattended
 	worthLess := !w.state.Real || scriptOverPerson

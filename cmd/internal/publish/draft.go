@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/handoff-toolkit/handoff/cmd/internal/carry"
@@ -17,12 +19,15 @@ import (
 	"github.com/handoff-toolkit/handoff/pkg/text"
 )
 
+// ErrNoSession means that a draft was asked for outside a session.
+var ErrNoSession = errors.New("a draft belongs to a session: run this from the agent, or pass --session-id")
+
 // ReadDraft returns the Notes that the model wrote for this session.
 func ReadDraft(p *project.Project) (string, error) {
 	if p.Session == "" {
-		return "", errors.New("a draft belongs to a session: run this from Claude Code, or pass --session-id")
+		return "", ErrNoSession
 	}
-	path := p.Home.DraftPath(p.Session)
+	path := p.DraftPath()
 	raw, _, err := sys.Read(path, store.MaxNotes)
 	if errors.Is(err, fs.ErrNotExist) {
 		return "", fmt.Errorf("there is no draft: write the Notes to %s first", path)
@@ -32,7 +37,7 @@ func ReadDraft(p *project.Project) (string, error) {
 
 // HasDraft reports whether the session has a draft.
 func HasDraft(p *project.Project) bool {
-	return p.Session != "" && sys.Exists(p.Home.DraftPath(p.Session))
+	return p.Session != "" && sys.Exists(p.DraftPath())
 }
 
 // Draft publishes the session's draft, and then removes it.
@@ -45,8 +50,11 @@ func Draft(p *project.Project, r Request) (*Written, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w. The draft is kept, and the next hook will try to publish it", err)
 	}
-	// In a sandbox this fails, and the next hook sees that it was published.
-	_ = os.Remove(p.Home.DraftPath(p.Session))
+	if draft := p.DraftPath(); written.Result != waiting {
+		// In a sandbox this fails, and the next hook sees that it was published.
+		_ = os.Remove(draft)
+		_ = os.Remove(requestPath(draft))
+	}
 	return written, nil
 }
 
@@ -79,12 +87,14 @@ func LeftDraft(p *project.Project) {
 			return
 		}
 	}
-	written, err := Draft(p, Request{})
+	draft := p.DraftPath()
+	written, err := Draft(p, waitedWith(draft))
 	if err != nil {
-		p.Report.TellOnce("the draft " + p.Home.DraftPath(p.Session) + " could not be published: " + err.Error())
+		p.Report.TellOnce("the draft " + draft + " could not be published: " + err.Error())
 		return
 	}
-	p.Report.Tellf("a draft that was left behind is now saved in %s", written.Path)
+	paths := slices.DeleteFunc([]string{written.Path, written.Export, written.Label}, func(path string) bool { return path == "" })
+	p.Report.Tellf("a draft that was waiting is now saved in %s", strings.Join(paths, " and "))
 }
 
 func publishedAlready(p *project.Project, raw string) *store.Handoff {
@@ -104,7 +114,7 @@ func finishSandboxedWrite(p *project.Project, h *store.Handoff) {
 		}
 		return nil
 	})
-	if err = errors.Join(err, copyToMain(p, h.Document), os.Remove(p.Home.DraftPath(p.Session))); err != nil {
+	if err = errors.Join(err, copyToMain(p, h.Document), os.Remove(p.DraftPath())); err != nil {
 		p.Report.TellOnce("tidying up after the last handoff failed: " + err.Error())
 	}
 }
@@ -112,7 +122,13 @@ func finishSandboxedWrite(p *project.Project, h *store.Handoff) {
 // LeftDrafts publishes the drafts of this session and of this checkout's dead ones.
 // It reports whether there were any.
 func LeftDrafts(p *project.Project, states journal.States) (found bool) {
-	for _, id := range p.Home.Drafts() {
+	ids := p.Home.Drafts()
+	for _, state := range states {
+		if state.DraftsDir != "" && sys.Exists(filepath.Join(state.DraftsDir, state.ID+".md")) {
+			ids = append(ids, state.ID)
+		}
+	}
+	for _, id := range ids {
 		state := states.Of(id)
 		dead := state != nil && state.Worktree == p.Worktree() && !p.Running(state, states)
 		if id == p.Session || dead {

@@ -78,6 +78,9 @@ func Notes(p *project.Project, raw string, r Request) (written *Written, err err
 	if r.notes, err = carry.ParseNotes(raw); err != nil {
 		return nil, err
 	}
+	if mustWait(p) {
+		return wait(p, raw, r)
+	}
 	r.hash = text.Hash(r.notes.Markdown())
 	if masked := strings.Count(r.notes.Markdown(), "[REDACTED") - strings.Count(raw, "[REDACTED"); masked > 0 {
 		p.Report.Tellf("%s in the Notes or rules looked secret, and now read [REDACTED]", text.Count(masked, "value"))

@@ -72,6 +72,9 @@ func (r *Recorder) take(e transcript.Event, writer *dump.Writer) {
 	switch e.Kind {
 	case transcript.Request, transcript.Reply, transcript.Call:
 		state.Reading.Record = e.Record
+		state.Reading.Failed = false
+	case transcript.APIError:
+		state.Reading.Failed = true
 	case transcript.Result:
 		if e.Tool.Agent != "" {
 			r.subagents = append(r.subagents, e.Tool.Agent)

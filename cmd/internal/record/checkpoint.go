@@ -56,7 +56,7 @@ func Facts(p *project.Project, state *journal.State) (*journal.Facts, error) {
 func factsElsewhere(p *project.Project, state *journal.State) (*journal.Facts, error) {
 	if state.Transcript != "" {
 		facts := &journal.Facts{}
-		ScanFile(p.Agent, state.Transcript, func(e transcript.Event) bool {
+		ScanFile(p.AgentOf(state), state.Transcript, func(e transcript.Event) bool {
 			facts.Digest.Add(e)
 			return true
 		})
@@ -114,8 +114,8 @@ func endOfDump(ended string) func(*dump.Writer) {
 	switch ended {
 	case "":
 		return nil
-	case journal.Halted:
-		return nil // the error closes the turn, and the session may go on
+	case journal.Halted, journal.Idle, journal.Stalled:
+		return nil // the session may go on
 	case journal.Killed:
 		why = "the session was killed or crashed"
 	}

@@ -100,17 +100,19 @@ func next(transcripts []agent.Transcript) string {
 // OldTranscripts returns the project's transcripts that no hook has seen, newest first.
 // They come from the agent's own directory, never from inside the project.
 func OldTranscripts(p *project.Project, states journal.States) []agent.Transcript {
-	if insideProject(p, p.Env.TranscriptsDir) {
-		return nil
-	}
 	all, err := p.Archive()
-	return slices.DeleteFunc(p.Agent.Transcripts(agent.Query{Root: p.Store.Root}), func(t agent.Transcript) bool {
+	return slices.DeleteFunc(trustedAgents(p).Transcripts(agent.Query{Root: p.Store.Root}), func(t agent.Transcript) bool {
 		buried := err == nil && all.Buried(t.Session)
 		if buried || t.Session == p.Session || states.Of(t.Session) != nil {
 			return true
 		}
-		return !t.Exact && !RanIn(p, p.Agent, t)
+		return !t.Exact && !RanIn(p, t)
 	})
+}
+
+// trustedAgents leaves out any whose transcripts a clone could have supplied.
+func trustedAgents(p *project.Project) agent.All {
+	return slices.DeleteFunc(slices.Clone(p.Agents), func(a agent.Agent) bool { return insideProject(p, a.Traits().TranscriptsDir) })
 }
 
 // Import archives a transcript that no hook saw, as the session after previous.
@@ -125,14 +127,14 @@ func Import(p *project.Project, t agent.Transcript, previous string) (summary *a
 	if err != nil {
 		return nil, err
 	}
-	err = Keep(p, t.Session, false, func(k *Keeper) error {
+	err = Keep(p.With(t.Agent), t.Session, false, func(k *Keeper) error {
 		seen := newSighting(p, t)
 		also := func(e transcript.Event) { seen.add(e) }
 		if !k.IsNew() { // the archive reads only what is new, and the summary needs it all
-			ScanFile(p.Agent, t.Path, seen.add)
+			ScanFile(t.Agent, t.Path, seen.add)
 			also = nil
 		}
-		complete, err := k.Transcript(p.Agent, file, sys.Size(t.Path), also)
+		complete, err := k.Transcript(t.Agent, file, sys.Size(t.Path), also)
 		if err != nil || !complete || k.IsEmpty() {
 			return err
 		}
@@ -153,7 +155,8 @@ type sighting struct {
 
 func newSighting(p *project.Project, t agent.Transcript) *sighting {
 	return &sighting{state: journal.State{
-		ID: t.Session, Transcript: t.Path, Worktree: p.Worktree(), Active: t.Modified.UTC(), Ended: journal.NotRecorded, Settled: true,
+		ID: t.Session, Agent: storedName(t.Agent), Transcript: t.Path, Worktree: p.Worktree(),
+		Active: t.Modified.UTC(), Ended: journal.NotRecorded, Settled: true,
 	}}
 }
 
@@ -194,7 +197,7 @@ func newestUnseen(p *project.Project, states journal.States) journal.States {
 	old := OldTranscripts(p, states)
 	for _, t := range old[:min(dayOneSessions, len(old))] {
 		seen := newSighting(p, t)
-		ScanFile(p.Agent, t.Path, seen.add)
+		ScanFile(t.Agent, t.Path, seen.add)
 		if seen.state.Real {
 			return journal.States{seen.state}
 		}

@@ -28,10 +28,9 @@ func CloseEnded(p *project.Project) journal.States {
 		}
 		ended := cmp.Or(state.Ended, journal.Killed)
 		if p.Running(state, states) {
-			if state.ID == p.Session || !stoppedOnError(p, state) {
+			if ended = pause(p, state); ended == "" {
 				continue
 			}
-			ended = journal.Halted
 		}
 		closed, err := Update(p, state.ID, func(r *Recorder) error {
 			if !r.State.Attached.Equal(state.Attached) || !r.State.Active.Equal(state.Active) {
@@ -39,11 +38,11 @@ func CloseEnded(p *project.Project) journal.States {
 			}
 			return closeSession(r, ended)
 		})
-		if err != nil {
+		if err == nil {
+			*state = closed
+		} else if !p.Sandboxed() {
 			p.Report.Tellf("session %s could not be caught up: %v", state.ID, err)
-			continue
 		}
-		*state = closed
 	}
 	states.Sort()
 	return states
@@ -57,28 +56,47 @@ func upToDate(state *journal.State) bool {
 	return size == 0 || size == state.Reading.Size
 }
 
-// stoppedOnError looks at the end of a transcript that no hook has read, since a usage limit may fire none.
-func stoppedOnError(p *project.Project, state *journal.State) (stopped bool) {
+// pause says why a session counts as over though its process lives, or nothing if it does not.
+func pause(p *project.Project, state *journal.State) string {
+	if state.ID == p.Session {
+		return ""
+	}
+	traits := p.AgentOf(state).Traits()
+	switch last := lastUnread(p, state); {
+	case last == transcript.APIError:
+		return journal.Halted
+	case traits.SharesProcess && (!state.Busy || last == transcript.Interrupt):
+		return journal.Idle
+	case traits.StopsSilently && state.Busy && last != transcript.Interrupt:
+		return journal.Stalled
+	}
+	return ""
+}
+
+// lastUnread looks at the end of a transcript that no hook has read, since a usage limit may fire none.
+func lastUnread(p *project.Project, state *journal.State) (last transcript.Kind) {
 	size := sys.Size(state.Transcript)
 	if size <= state.Reading.Size {
-		return false
+		return ""
 	}
 	file, err := os.Open(state.Transcript)
 	if err != nil {
-		return false
+		return ""
 	}
 	defer file.Close()
-	scan(p.Agent, From(file, max(state.Reading.Cursor.Offset, size-32<<10)), func(e transcript.Event) bool {
+	scan(p.AgentOf(state), From(file, max(state.Reading.Cursor.Offset, size-32<<10)), func(e transcript.Event) bool {
 		switch e.Kind {
-		case transcript.APIError:
-			stopped = !e.Subagent && !e.Time.Before(state.Active.Truncate(time.Millisecond))
+		case transcript.APIError, transcript.Interrupt:
+			if !e.Subagent && !e.Time.Before(state.Active.Truncate(time.Millisecond)) {
+				last = e.Kind
+			}
 		case transcript.Request, transcript.Reply, transcript.Call:
-			stopped = false
+			last = e.Kind
 		default:
 		}
 		return true
 	})
-	return stopped
+	return last
 }
 
 func closeSession(r *Recorder, ended string) error {
@@ -97,7 +115,7 @@ func closeSession(r *Recorder, ended string) error {
 	if err != nil {
 		return err
 	}
-	workedUnseen := text.InList("killed halted", ended) && state.Reading.Record != lastRead
+	workedUnseen := (ended == journal.Killed || state.Paused()) && state.Reading.Record != lastRead
 	if workedUnseen || neverSeen {
 		if changed := lastChange(state.Transcript, dump.Path(r.p.Store, state.ID)); changed.After(state.Active) {
 			state.Active = changed

@@ -70,6 +70,9 @@ func started(p *project.Project, state *journal.State, source string) error {
 	state.Attached = p.Now
 	state.Source = source
 	state.Loader = loader
+	if source == agent.Resume {
+		state.Briefed = 0
+	}
 	state.Started = cmp.Or(state.Started, p.Now)
 	if source == agent.Fork {
 		state.Forked = true

@@ -22,31 +22,29 @@ func CatchUpProject(p *project.Project) {
 	FirstRun(p, CloseEnded(p))
 }
 
-// Transcripts returns all that the agent has, or those that may be a project's and its worktrees'. The newest come first.
+// Transcripts returns all that the agents have, or those that may be a project's and its worktrees'. The newest come first.
 func Transcripts(p *project.Project, all bool) []agent.Transcript {
-	if insideProject(p, p.Env.TranscriptsDir) {
-		return nil
-	}
+	agents := trustedAgents(p)
+	found := agents.Transcripts(agent.Query{Root: p.Store.Main})
 	if all {
-		return withExact(p.Agent.Transcripts(agent.Query{All: true}), p.Agent.Transcripts(agent.Query{Root: p.Store.Main}))
+		return withOurs(agents.Transcripts(agent.Query{All: true}), found)
 	}
-	found := p.Agent.Transcripts(agent.Query{Root: p.Store.Main})
 	for _, root := range p.Store.Worktrees() {
 		if _, below := repo.Within(p.Store.Main, root); !below {
-			found = append(found, p.Agent.Transcripts(agent.Query{Root: root})...)
+			found = append(found, agents.Transcripts(agent.Query{Root: root})...)
 		}
 	}
 	return agent.NewestFirst(found)
 }
 
-// withExact marks those of all that are filed under our root.
-func withExact(all, ours []agent.Transcript) []agent.Transcript {
-	exact := map[string]bool{}
+// withOurs adds to all what is known only of those that are filed under our root.
+func withOurs(all, ours []agent.Transcript) []agent.Transcript {
+	byPath := map[string]agent.Transcript{}
 	for _, t := range ours {
-		exact[t.Path] = t.Exact
+		byPath[t.Path] = t
 	}
-	for i := range all {
-		all[i].Exact = exact[all[i].Path]
+	for i, t := range all {
+		all[i] = cmp.Or(byPath[t.Path], t)
 	}
 	return all
 }
@@ -111,7 +109,7 @@ func (r *Recorder) archiveSoFar() error {
 
 // projectOf returns nil if nothing was said in a session, or it is not ours to take.
 func (in *Intake) projectOf(t agent.Transcript) *project.Project {
-	dir, spoken := firstDir(in.p.Agent, t)
+	dir, spoken := firstDir(t)
 	dir = cmp.Or(in.p.Home.RootOf(t.Session), dir)
 	if !spoken {
 		return nil
@@ -132,8 +130,9 @@ func (in *Intake) projectOf(t agent.Transcript) *project.Project {
 	return in.checkouts[checkout.Root]
 }
 
-func firstDir(a agent.Agent, t agent.Transcript) (dir string, spoken bool) {
-	ScanFile(a, t.Path, func(e transcript.Event) bool {
+func firstDir(t agent.Transcript) (dir string, spoken bool) {
+	dir = t.Dir
+	ScanFile(t.Agent, t.Path, func(e transcript.Event) bool {
 		dir = cmp.Or(dir, e.Dir)
 		spoken = e.Kind == transcript.Request || e.Kind == transcript.Reply
 		return !spoken

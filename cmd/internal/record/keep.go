@@ -6,6 +6,8 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path/filepath"
+	"slices"
 
 	"github.com/handoff-toolkit/handoff/cmd/internal/agent"
 	"github.com/handoff-toolkit/handoff/cmd/internal/project"
@@ -13,6 +15,7 @@ import (
 	"github.com/handoff-toolkit/handoff/cmd/internal/store/archive"
 	"github.com/handoff-toolkit/handoff/cmd/internal/store/dump"
 	"github.com/handoff-toolkit/handoff/cmd/internal/store/journal"
+	"github.com/handoff-toolkit/handoff/cmd/internal/sys"
 	"github.com/handoff-toolkit/handoff/pkg/document"
 	"github.com/handoff-toolkit/handoff/pkg/redact"
 	"github.com/handoff-toolkit/handoff/pkg/text"
@@ -41,7 +44,7 @@ func Keep(p *project.Project, id string, durable bool, add func(*Keeper) error) 
 		return nil
 	}
 	machine, _ := os.Hostname() // it is only a label
-	w, err := all.Open(archive.Head{ID: cmp.Or(id, archive.NoSession), Agent: p.Agent.Name(), Machine: machine, Root: p.Store.Root}, p.Limits.Timeout)
+	w, err := all.Open(archive.Head{ID: cmp.Or(id, archive.NoSession), Agent: p.Agent.Traits().Name, Machine: machine, Root: p.Store.Root}, p.Limits.Timeout)
 	if err != nil {
 		return err
 	}
@@ -90,17 +93,17 @@ func TellUnarchived(p *project.Project, err error) {
 
 // KeepHandoff archives a handoff's Notes and rules, and its report if the archive has nothing else of that session.
 func KeepHandoff(p *project.Project, doc *document.Document, durable bool) error {
-	if state, _ := journal.ReadState(p.Store, doc.Session); state.Private {
+	state, hasState := journal.ReadState(p.Store, doc.Session)
+	if state.Private {
 		return nil
 	}
-	return Keep(p, doc.Session, durable, func(k *Keeper) error {
+	return Keep(p.With(p.AgentOf(&state)), doc.Session, durable, func(k *Keeper) error {
 		if doc.Notes+doc.Rules != "" {
 			k.Add(archive.Line{Notes: &archive.Notes{
 				ID: doc.Meta.ID, Time: doc.Time, Thread: doc.Meta.Thread, Branch: doc.Meta.Branch,
 				Text: redact.Text(doc.Notes), Rules: redact.Text(doc.Rules), Pin: redact.Text(doc.Pin),
 			}})
 		}
-		_, hasState := journal.ReadState(p.Store, doc.Session)
 		if k.Mark.Events == 0 && !hasState && doc.Observed != "" {
 			k.Add(archive.Line{Observed: redact.Text(doc.Observed)})
 		}
@@ -147,8 +150,15 @@ func (r *Recorder) ArchiveIfLong() {
 // insideProject reports whether a clone could have supplied a transcript. A project may be the home directory itself.
 func insideProject(p *project.Project, path string) bool {
 	_, inProject := repo.Within(p.Store.Main, repo.Resolve(path))
-	_, inHome := repo.Within(repo.Resolve(p.Home.Path()), repo.Resolve(path))
-	return inProject && !inHome
+	if !inProject {
+		return false
+	}
+	return !slices.ContainsFunc(p.Agents, func(a agent.Agent) bool {
+		// A project's own settings can move an agent's directory, but not the user's home.
+		dir := repo.Resolve(a.Traits().Dir)
+		_, inAgents := repo.Within(dir, repo.Resolve(path))
+		return inAgents && (dir == repo.Resolve(p.Home.Path()) || sys.Same(filepath.Dir(dir), p.Home.UserHome))
+	})
 }
 
 // Transcript adds what is new in a transcript, and shows each event to also, if that is given.
@@ -291,7 +301,7 @@ func Summarise(p *project.Project, state *journal.State, facts *journal.Facts) *
 	d := Resolve(p, &facts.Digest, state, facts.Changes)
 	addUnfinished(d, state)
 	return &archive.Summary{
-		ID: state.ID, Agent: p.Agent.Name(), Worktree: state.Worktree, Previous: state.Previous, Branch: state.Branch,
+		ID: state.ID, Agent: p.AgentOf(state).Traits().Name, Worktree: state.Worktree, Previous: state.Previous, Branch: state.Branch,
 		Start: cmp.Or(state.Started, d.Start), End: cmp.Or(state.Active, d.End), Ended: state.Ended, Ending: d.Ending,
 		Requests: state.Requests, Real: state.Real, Unattended: state.Unattended, NotesTime: state.NotesTime,
 		Highlights: d.Highlights(),

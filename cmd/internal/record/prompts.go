@@ -1,6 +1,7 @@
 package record
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -20,6 +21,7 @@ func lacksTranscript(state *journal.State) bool { return state.Turns > 0 && stat
 // Submitted keeps the prompt of this hook until the transcript shows it.
 func Submitted(p *project.Project, state *journal.State) {
 	const most = 4
+	state.Busy = true
 	if p.Hook.Prompt == "" || p.Env.SavesNothing {
 		return
 	}
@@ -58,9 +60,11 @@ func settlePrompts(state *journal.State, e transcript.Event) (missed []transcrip
 // Stopped counts a turn, and tells the user once if the agent is saving no transcript.
 func Stopped(p *project.Project, state *journal.State) {
 	state.Turns++
+	state.Busy = false
+	state.Usage.Learn(cmp.Or(text.Head(p.Hook.Model, 200), state.Usage.Model), p.Hook.Context.Window)
 	// The first turn may end before the file exists.
 	missing := state.Turns > 2 && lacksTranscript(state)
 	if p.Env.SavesNothing || missing {
-		p.Report.TellOnce("this session has no transcript, so the next one will learn little more than what git shows; /handoff still saves Notes")
+		p.Report.TellOnce("this session has no transcript, so the next one will learn little more than what git shows; " + p.Skill("handoff") + " still saves Notes")
 	}
 }

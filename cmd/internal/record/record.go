@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/handoff-toolkit/handoff/cmd/internal/agent"
 	"github.com/handoff-toolkit/handoff/cmd/internal/project"
@@ -59,7 +60,11 @@ func (r *Recorder) attach() {
 		state.Started = dump.BashStart(p.Store.SessionsDir(), state.ID)
 		state.Worktree = p.Worktree()
 		state.Unattended = state.ID == p.Session && p.Env.Unattended
+		if state.ID == p.Session {
+			r.setAgent(p.Agent)
+		}
 	}
+	r.p = p.With(p.AgentOf(state))
 	if state.ID == p.Session && !p.Settings.Archive {
 		state.Private = true
 	}
@@ -69,6 +74,7 @@ func (r *Recorder) attach() {
 	if p.Hook.Transcript != "" {
 		state.Transcript, _ = filepath.Abs(p.Hook.Transcript) // if that fails, it is looked up by id
 	}
+	state.DraftsDir = cmp.Or(p.Hook.DraftsDir, state.DraftsDir)
 	if !p.Gone {
 		state.Worktree = p.Worktree()
 	}
@@ -82,6 +88,13 @@ func (r *Recorder) attach() {
 	state.Settled = false
 	state.Active = cmp.Or(state.Active, p.Now)
 }
+
+func (r *Recorder) setAgent(a agent.Agent) {
+	r.p = r.p.With(a)
+	r.State.Agent = storedName(a)
+}
+
+func storedName(a agent.Agent) string { return strings.TrimPrefix(a.Traits().Name, agent.Default) }
 
 func (r *Recorder) closeTranscript() {
 	if r.file != nil {
@@ -101,8 +114,13 @@ func (r *Recorder) openTranscript() {
 	// A session's first hooks come before the file that they name exists.
 	stillToCome := state.Transcript != "" && state.Reading.Size == 0 && r.fromAgent()
 	if !stillToCome && !sys.Exists(state.Transcript) {
-		if found := r.p.Agent.Transcripts(agent.Query{Session: state.ID}); len(found) > 0 {
+		agents := agent.All{r.p.Agent}
+		if state.Active.IsZero() { // its state was lost
+			agents = r.p.Agents
+		}
+		if found := agents.Transcripts(agent.Query{Session: state.ID}); len(found) > 0 {
 			state.Transcript = found[0].Path
+			r.setAgent(found[0].Agent)
 		}
 	}
 	r.size = sys.Size(state.Transcript)

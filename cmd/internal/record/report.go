@@ -66,6 +66,10 @@ func remarks(state *journal.State, trigger string, damaged int) (lines []string)
 		lines = append(lines, "No SessionEnd came: it was killed or crashed, and this report was rebuilt from "+cmp.Or(state.Rebuilt, FromTranscript))
 	case state.Ended == journal.Halted:
 		lines = append(lines, "It stopped at a usage limit or an API error, and may still be open in its terminal")
+	case state.Ended == journal.Idle:
+		lines = append(lines, "No SessionEnd has come yet: it was cleared or closed a moment ago, or waits in its terminal")
+	case state.Ended == journal.Stalled:
+		lines = append(lines, "It stands in the middle of a turn: it hit a usage limit, or is still at work in its terminal")
 	case state.Ended == journal.Moved:
 		lines = append(lines, "The user then moved it to another project")
 	case state.Ended == journal.NotRecorded:

@@ -43,7 +43,10 @@ func resync(r *Recorder) {
 	}
 	if rewritten(r) {
 		offset := firstUnseen(r)
-		state.Reading.Cursor = transcript.Cursor{Offset: offset, Damaged: state.Reading.Cursor.Damaged}
+		// What earlier records said of those that follow must be learnt again.
+		var before transcript.Cursor
+		_ = r.p.Agent.Read(io.NewSectionReader(r.file, 0, offset), &before, func(transcript.Event) bool { return true }) // or it is not known
+		state.Reading.Cursor = transcript.Cursor{Offset: offset, Damaged: state.Reading.Cursor.Damaged, Setting: before.Setting, Depth: before.Depth}
 		state.Reading.Mark = mark(r.file, offset)
 		state.Dump.From = 0
 		state.Usage = journal.Usage{ModelID: state.Usage.ModelID}
@@ -123,7 +126,8 @@ func firstUnseen(r *Recorder) int64 {
 			passedLast = true
 			recognised = true
 		case passedLast:
-			if e.Kind != transcript.Result { // Reading.Record never names a result, so it may have been read too
+			// Reading.Record never names a result, so that may have been read too. So was an earlier file's event, at offset 0.
+			if e.Kind != transcript.Result && e.Offset > 0 {
 				place = e.Offset
 			}
 			return place == nowhere

@@ -1,10 +1,13 @@
 package record
 
 import (
+	"cmp"
 	"io"
+	"maps"
 	"math"
 	"os"
 	"runtime/debug"
+	"slices"
 
 	"github.com/handoff-toolkit/handoff/cmd/internal/agent"
 	"github.com/handoff-toolkit/handoff/cmd/internal/project"
@@ -71,38 +74,50 @@ func (o *OwnRecords) Excludes(e transcript.Event, id string, a agent.Agent, file
 // ReadSubagents visits what is new in the files of a transcript's subagents, which alone hold
 // their edits. ids are those that the transcript has shown. It moves the cursors in reading.
 func ReadSubagents(a agent.Agent, parent string, ids []string, reading *journal.Reading, visit func(transcript.Event)) {
-	for _, file := range a.Transcripts(agent.Query{Parent: parent, Subagents: ids}) {
-		name := file.Session
-		cursor := reading.Subagents[name]
-		size := sys.Size(file.Path)
-		if size < cursor.Offset {
-			cursor = transcript.Cursor{}
+	query := agent.Query{Parent: parent, Session: reading.Cursor.Setting.Session}
+	query.Subagents = slices.AppendSeq(slices.Clone(ids), maps.Keys(reading.Subagents))
+	for {
+		var nested []string
+		for _, file := range a.Transcripts(query) {
+			readSubagent(a, file, reading, func(e transcript.Event) {
+				if e.Kind == transcript.Result && e.Tool.Agent != "" {
+					nested = append(nested, e.Tool.Agent)
+				}
+				visit(e)
+			})
 		}
-		if size == cursor.Offset {
-			continue
+		if query.Subagents = nested; nested == nil {
+			return
 		}
-		if readSubagent(a, file.Path, &cursor, visit) != nil {
-			cursor.Damaged++
-		}
-		sanitise(&cursor)
-		if reading.Subagents == nil {
-			reading.Subagents = map[string]transcript.Cursor{}
-		}
-		reading.Subagents[name] = cursor
 	}
 }
 
-func readSubagent(a agent.Agent, path string, cursor *transcript.Cursor, visit func(transcript.Event)) error {
-	file, err := os.Open(path)
-	if err != nil {
-		return err
+func readSubagent(a agent.Agent, t agent.Transcript, reading *journal.Reading, visit func(transcript.Event)) {
+	cursor := reading.Subagents[t.Session]
+	size := sys.Size(t.Path)
+	if size < cursor.Offset {
+		cursor = transcript.Cursor{}
 	}
-	defer file.Close()
-	return a.Read(From(file, cursor.Offset), cursor, func(e transcript.Event) bool {
-		e.Subagent = true
-		visit(e)
-		return true
-	})
+	if size == cursor.Offset {
+		return
+	}
+	file, err := os.Open(t.Path)
+	if err == nil {
+		defer file.Close()
+		err = a.Read(From(file, cursor.Offset), &cursor, func(e transcript.Event) bool {
+			e.Subagent = true
+			visit(e)
+			return true
+		})
+	}
+	if err != nil {
+		cursor.Damaged++
+	}
+	sanitise(&cursor)
+	if reading.Subagents == nil {
+		reading.Subagents = map[string]transcript.Cursor{}
+	}
+	reading.Subagents[t.Session] = cursor
 }
 
 // sanitise makes the unfinished halves in a cursor fit to store.
@@ -125,12 +140,13 @@ func sanitiseEvents(events []transcript.Event) {
 }
 
 // RanIn reports whether a transcript holds a conversation that took place in the project.
-func RanIn(p *project.Project, a agent.Agent, t agent.Transcript) (ours bool) {
-	ScanFile(a, t.Path, func(e transcript.Event) bool {
+func RanIn(p *project.Project, t agent.Transcript) (ours bool) {
+	ScanFile(t.Agent, t.Path, func(e transcript.Event) bool {
 		if e.Kind != transcript.Request && e.Kind != transcript.Reply {
 			return true
 		}
-		ours = t.Exact || (e.Dir != "" && holdsDir(p, e.Dir))
+		dir := cmp.Or(t.Dir, e.Dir)
+		ours = t.Exact || (dir != "" && holdsDir(p, dir))
 		return false
 	})
 	return ours

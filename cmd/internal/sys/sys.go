@@ -116,7 +116,7 @@ func Swap(path string, data []byte) error {
 		err = os.WriteFile(temporary, data, 0o600)
 	}
 	if err == nil {
-		err = os.Rename(temporary, path)
+		err = moveOver(temporary, path, data)
 	}
 	if err != nil {
 		_ = os.Remove(temporary) // it may never have been made
@@ -187,4 +187,16 @@ func ReadNamed(name string, limit int64) (content string, modified time.Time, er
 		return "", modified, TooLarge(name, limit)
 	}
 	return string(data), modified, err
+}
+
+// Head returns the first n bytes of a file, or as many as can be read.
+func Head(path string, n int) []byte {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil
+	}
+	defer file.Close()
+	head := make([]byte, n)
+	n, _ = io.ReadFull(file, head)
+	return head[:n]
 }

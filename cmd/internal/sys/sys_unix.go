@@ -72,3 +72,8 @@ func Writable(dir string) error {
 func LockDir(dir string, wait time.Duration) (unlock func(), err error) {
 	return takeLock(dir, os.O_RDONLY, wait)
 }
+
+// Remove deletes a file, even a program that is running.
+func Remove(path string) error { return os.Remove(path) }
+
+func moveOver(temporary, path string, _ []byte) error { return os.Rename(temporary, path) }

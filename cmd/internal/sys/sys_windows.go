@@ -8,8 +8,6 @@ import (
 	"path/filepath"
 	"strconv"
 	"time"
-
-	"golang.org/x/sys/windows"
 )
 
 const noFollow = 0
@@ -33,12 +31,34 @@ func Replace(path, tempDir string, data []byte, _ fs.FileMode) error {
 	if err := errors.Join(err, f.Sync(), f.Close()); err != nil {
 		return err
 	}
-	err = os.Rename(f.Name(), path)
-	// A running program cannot be overwritten, but it can be moved aside.
-	if err != nil && filepath.Ext(path) == ".exe" && os.Rename(path, path+".old") == nil {
-		return os.Rename(f.Name(), path)
+	if filepath.Ext(path) == ".exe" {
+		_ = Remove(path) // if it is still there, the move says why
 	}
-	return err
+	return moveOver(f.Name(), path, data)
+}
+
+// moveOver waits for a reader that has path open, which forbids a rename. If one stays, it writes in place.
+func moveOver(temporary, path string, data []byte) (err error) {
+	for range 25 {
+		if err = os.Rename(temporary, path); err == nil || followed(path) {
+			return err
+		}
+		time.Sleep(10 * time.Millisecond)
+	}
+	return errors.Join(os.WriteFile(path, data, 0o600), os.Remove(temporary))
+}
+
+// Remove deletes a file. A running program cannot be deleted, but it can be moved away.
+func Remove(path string) error {
+	err := os.Remove(path)
+	if err == nil || filepath.Ext(path) != ".exe" || !Exists(path) {
+		return err
+	}
+	aside := filepath.Join(os.TempDir(), filepath.Base(path)+"."+strconv.Itoa(os.Getpid())+".old")
+	if os.Rename(path, aside) == nil {
+		return nil
+	}
+	return os.Rename(path, path+".old")
 }
 
 // ReplaceLink makes path a symlink to target.
@@ -51,24 +71,6 @@ func ReplaceLink(target, path string) error {
 
 // KillWithChildren leaves cmd to be killed alone.
 func KillWithChildren(*exec.Cmd) {}
-
-// ProcessStart identifies the run of a live process, so that a reused pid is not mistaken for it.
-// It is empty if the process is gone.
-func ProcessStart(pid int) string {
-	const stillActive = 259
-	process, err := windows.OpenProcess(windows.PROCESS_QUERY_LIMITED_INFORMATION, false, uint32(pid))
-	if err != nil {
-		return ""
-	}
-	defer windows.CloseHandle(process)
-	var code uint32
-	var created, exited, kernel, user windows.Filetime
-	if windows.GetExitCodeProcess(process, &code) != nil || code != stillActive ||
-		windows.GetProcessTimes(process, &created, &exited, &kernel, &user) != nil {
-		return ""
-	}
-	return strconv.FormatInt(created.Nanoseconds(), 10)
-}
 
 // ReadWithin reads from f, or fails with os.ErrDeadlineExceeded after wait of silence.
 func ReadWithin(f *os.File, buf []byte, wait time.Duration) (int, error) {

@@ -77,7 +77,8 @@ func (in *Input) laterThan(notes *store.Handoff) *PastSession {
 	if notes != nil {
 		sessions = only(sessions, func(s *PastSession) bool { return follows(s, notes) })
 	}
-	return first(prefer(sessions, func(s *PastSession) bool { return s.Branch == in.Branch() }))
+	// Not every agent's transcript names a branch.
+	return first(prefer(sessions, func(s *PastSession) bool { return s.Branch == in.Branch() || s.Branch == "" }))
 }
 
 // follows reports whether a session came after some Notes. Its own word counts for more than the clock.

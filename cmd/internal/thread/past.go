@@ -70,11 +70,17 @@ func (in *Input) Unsaved() []*PastSession {
 // JustCleared finds the session that this terminal ran before me. With no process id to go by,
 // it is the last one that was cleared.
 func (in *Input) JustCleared(me *journal.State) (cleared *journal.State) {
-	began := func(state *journal.State) time.Time { return cmp.Or(state.Attached, state.Active) }
+	began := func(state *journal.State) time.Time {
+		if in.SharedProcess { // the terminal in use is the likeliest
+			return state.Active
+		}
+		return cmp.Or(state.Attached, state.Active)
+	}
 	for i := range in.States {
 		state := &in.States[i]
 		switch {
 		case state.ID == me.ID || !state.SameClient(me):
+		case in.SharedProcess && in.Running(state):
 		case me.PID == 0:
 			if state.Ended == agent.Clear {
 				return state

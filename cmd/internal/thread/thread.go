@@ -30,6 +30,8 @@ type Input struct {
 	Worktree string
 	// Unattended means that a script drives the session that asks.
 	Unattended bool
+	// SharedProcess means that its process may run other terminals' sessions too.
+	SharedProcess bool
 	// CurrentOnly keeps a new session from getting Notes out of the history.
 	CurrentOnly bool
 

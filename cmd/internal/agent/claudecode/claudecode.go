@@ -24,20 +24,26 @@ func New(getenv func(string) string, configDir string) *Agent {
 	return &Agent{getenv: getenv, configDir: configDir}
 }
 
-// Name implements [agent.Agent].
-func (*Agent) Name() string { return "claude" }
+// Traits implements [agent.Agent].
+func (a *Agent) Traits() agent.Traits {
+	return agent.Traits{Name: agent.Default, Title: "Claude Code", Dir: a.configDir, TranscriptsDir: a.projectsDir(), SkillPrefix: "/"}
+}
+
+// Recognises implements [agent.Agent].
+func (*Agent) Recognises(head []byte) bool {
+	return text.ContainsAny(string(head), `"parentUuid"`, `"sessionId"`, `"leafUuid"`, `"messageId"`, `"uuid"`, `"message"`)
+}
 
 // Env implements [agent.Agent].
 func (a *Agent) Env() agent.Env {
 	pid, _ := strconv.Atoi(a.getenv("CLAUDE_PID")) // 0 is unknown
 	return agent.Env{
-		TranscriptsDir: a.projectsDir(),
-		ProjectDir:     a.getenv("CLAUDE_PROJECT_DIR"),
-		Session:        a.getenv("CLAUDE_CODE_SESSION_ID"),
-		PID:            max(0, pid),
-		Unattended:     a.unattended(),
-		SavesNothing:   text.InList("1 true", a.getenv("CLAUDE_CODE_SKIP_PROMPT_HISTORY")),
-		Desktop:        a.getenv("CLAUDE_CODE_ENTRYPOINT") == "claude-desktop",
+		ProjectDir:   a.getenv("CLAUDE_PROJECT_DIR"),
+		Session:      a.getenv("CLAUDE_CODE_SESSION_ID"),
+		PID:          max(0, pid),
+		Unattended:   a.unattended(),
+		SavesNothing: text.InList("1 true", a.getenv("CLAUDE_CODE_SKIP_PROMPT_HISTORY")),
+		Desktop:      a.getenv("CLAUDE_CODE_ENTRYPOINT") == "claude-desktop",
 	}
 }
 

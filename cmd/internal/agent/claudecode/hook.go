@@ -7,7 +7,6 @@ import (
 	"github.com/buger/jsonparser"
 
 	"github.com/handoff-toolkit/handoff/cmd/internal/agent"
-	"github.com/handoff-toolkit/handoff/pkg/text"
 	"github.com/handoff-toolkit/handoff/pkg/transcript"
 )
 
@@ -31,7 +30,7 @@ func (a *Agent) ParseHook(payload []byte) (agent.Hook, error) {
 // movedTo follows /cd, which moves the transcript and leaves CLAUDE_PROJECT_DIR as it was.
 // The model's own cd moves neither.
 func movedTo(h agent.Hook, launchDir string) string {
-	filedUnder := filepath.Base(filepath.Dir(h.Transcript))
+	filedUnder := driveInUpperCase(filepath.Base(filepath.Dir(h.Transcript)))
 	if launchDir == "" || filedUnder == projectName(launchDir) {
 		return ""
 	}
@@ -101,26 +100,10 @@ func number(object []byte, keys ...string) (n int64, found bool) {
 	return int64(value), true
 }
 
-type reply struct {
-	Message string    `json:"systemMessage,omitempty"`
-	Output  *forModel `json:"hookSpecificOutput,omitempty"`
-}
-
-type forModel struct {
-	Event   agent.Event `json:"hookEventName"`
-	Context string      `json:"additionalContext"`
-}
-
 // Reply implements [agent.Agent].
 func (*Agent) Reply(w io.Writer, h agent.Hook, context, message string) error {
-	r := reply{Message: text.Line(message)}
-	// At any other event, context would start another turn or steer a summary.
-	takesContext := h.Event == agent.SessionStart || h.Event == agent.Prompt
-	if context != "" && takesContext {
-		r.Output = &forModel{h.Event, context}
+	if !h.Event.TakesContext() {
+		context = ""
 	}
-	if r.Message == "" && r.Output == nil {
-		return nil
-	}
-	return text.WriteJSON(w, r)
+	return agent.WriteReply(w, string(h.Event), context, message)
 }

@@ -44,8 +44,8 @@ func (a *Agent) ofProject(root string) (found []agent.Transcript) {
 	dirs, _ := os.ReadDir(a.projectsDir()) // none, if it cannot be read
 	for _, dir := range dirs {
 		// The client cuts a long name, and adds a hash.
-		if strings.HasPrefix(dir.Name(), text.Head(name, 200)) {
-			found = append(found, inDir(filepath.Join(a.projectsDir(), dir.Name()), dir.Name() == name)...)
+		if filed := driveInUpperCase(dir.Name()); strings.HasPrefix(filed, text.Head(name, 200)) {
+			found = append(found, inDir(filepath.Join(a.projectsDir(), dir.Name()), filed == name)...)
 		}
 	}
 	return found
@@ -76,7 +76,15 @@ func projectName(dir string) string {
 			name = append(name, '-')
 		}
 	}
-	return string(name)
+	return driveInUpperCase(string(name))
+}
+
+// driveInUpperCase undoes the "c:" with which some editors start the client.
+func driveInUpperCase(name string) string {
+	if strings.Index(name, "--") == 1 {
+		return strings.ToUpper(name[:1]) + name[1:]
+	}
+	return name
 }
 
 func ofSubagents(parent string, ids []string) (found []agent.Transcript) {

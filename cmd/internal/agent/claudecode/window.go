@@ -2,37 +2,52 @@ package claudecode
 
 import (
 	"bytes"
+	"cmp"
 	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
 
-	"github.com/buger/jsonparser"
-
+	"github.com/handoff-toolkit/handoff/cmd/internal/agent"
 	"github.com/handoff-toolkit/handoff/cmd/internal/sys"
 )
 
 // MaxSettings is the size of the largest settings file that we read.
 const MaxSettings = 4 << 20
 
-// CompactsAt implements [agent.Agent].
-func (a *Agent) CompactsAt(root string) int64 {
-	if n, err := strconv.ParseInt(a.getenv("CLAUDE_CODE_AUTO_COMPACT_WINDOW"), 10, 64); err == nil && n > 0 {
-		return n
+// Compaction implements [agent.Agent].
+func (a *Agent) Compaction(root, model string) (c agent.Compaction) {
+	model = strings.TrimSuffix(model, "[1m]")
+	if bareModel(model) == "claude-opus-5-6" {
+		c.Usual = 400_000 // no payload holds it
 	}
+	if percent, err := strconv.ParseFloat(a.getenv("CLAUDE_AUTOCOMPACT_PCT_OVERRIDE"), 64); err == nil && percent >= 1 && percent < 100 {
+		c.Percent = int64(percent)
+	}
+	c.Window, _ = strconv.ParseInt(a.getenv("CLAUDE_CODE_AUTO_COMPACT_WINDOW"), 10, 64) // 0 if unset
 	for _, name := range []string{"settings.local.json", "settings.json"} {
-		settings, _, _ := sys.Read(filepath.Join(root, ".claude", name), MaxSettings) // often absent
-		if n := autoCompactWindow([]byte(settings)); n > 0 {
-			return n
+		if c.Window <= 0 {
+			settings, _, _ := sys.Read(filepath.Join(root, ".claude", name), MaxSettings) // often absent
+			c.Window = autoCompactWindow([]byte(settings), model)
 		}
 	}
-	settings, _ := os.ReadFile(filepath.Join(a.configDir, "settings.json")) // often a symlink, and often absent
-	return autoCompactWindow(settings)
+	if c.Window == 0 {
+		settings, _ := os.ReadFile(filepath.Join(a.configDir, "settings.json")) // often a symlink, and often absent
+		c.Window = autoCompactWindow(settings, model)
+	}
+	return c
 }
 
-func autoCompactWindow(settings []byte) int64 {
-	n, _ := jsonparser.GetInt(bytes.TrimPrefix(settings, []byte("\ufeff")), "autoCompactWindow") // 0 if absent
-	return max(0, n)
+func autoCompactWindow(settings []byte, model string) int64 {
+	const key = "autoCompactWindow"
+	if !bytes.Contains(settings, []byte(key)) {
+		return 0
+	}
+	settings = bytes.TrimPrefix(settings, []byte("\ufeff"))
+	return cmp.Or(
+		agent.Count(settings, "modelSettings", model, key),
+		agent.Count(settings, "modelSettings", bareModel(model), key),
+		agent.Count(settings, key))
 }
 
 // Window implements [agent.Agent].
@@ -46,7 +61,7 @@ func (a *Agent) Window(model string) int64 {
 	case "opus-4-5", "sonnet-4-5", "haiku-4-5":
 		return small
 	case "fable-5", "fable-5-1", "fable-5-2", "mythos-5", "mythos-5-1", "mythos-5-2", "mythos-preview",
-		"opus-4-7", "opus-4-8", "opus-5", "opus-5-5", "sonnet-5", "sonnet-5-5", "haiku-5-5":
+		"opus-4-7", "opus-4-8", "opus-5", "opus-5-5", "opus-5-6", "sonnet-5", "sonnet-5-5", "sonnet-5-6", "haiku-5-5":
 		if a.getenv("CLAUDE_CODE_DISABLE_1M_CONTEXT") == "1" {
 			return small
 		}

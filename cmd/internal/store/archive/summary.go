@@ -47,7 +47,7 @@ type Summary struct {
 // State describes the session as its own state would, for when that is gone.
 func (s *Summary) State() journal.State {
 	return journal.State{
-		ID: s.ID, Worktree: s.Worktree, Branch: s.Branch, Previous: s.Previous, Unattended: s.Unattended,
+		ID: s.ID, Agent: s.Agent, Worktree: s.Worktree, Branch: s.Branch, Previous: s.Previous, Unattended: s.Unattended,
 		Started: s.Start, Active: s.End, Ended: cmp.Or(s.Ended, journal.NotRecorded), Settled: true,
 		Requests: s.Requests, Real: s.Real, NotesTime: s.NotesTime,
 	}

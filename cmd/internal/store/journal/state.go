@@ -17,7 +17,11 @@ const (
 	NotRecorded = "not recorded"
 	// Halted is a session that stopped at a usage limit or an API error. It is over until its next prompt.
 	Halted = "halted"
-	Moved  = "moved" // to another project
+	// Idle and Stalled are over until their next hook too. One waits for a prompt in a process that proves
+	// nothing, and the other stands in mid-turn in an agent that may stop without a word.
+	Idle    = "idle"
+	Stalled = "stalled"
+	Moved   = "moved" // to another project
 )
 
 // State is what hooks know about one session. It is small, and is written whole at each commit.
@@ -28,6 +32,14 @@ type State struct {
 	Worktree   string `json:"worktree,omitempty"`
 	Transcript string `json:"transcript,omitempty"`
 	Branch     string `json:"branch,omitempty"`
+	// Agent is empty for the default one.
+	Agent string `json:"agent,omitempty"`
+	// DraftsDir is as in [agent.Hook].
+	DraftsDir string `json:"drafts_dir,omitempty"`
+	// Busy means that a prompt has come, and no Stop since.
+	Busy bool `json:"busy,omitempty"`
+	// Briefed is one past Usage.Compacted as it was when the model got its briefing at a prompt, or 0.
+	Briefed int64 `json:"briefed,omitempty"`
 
 	PID          int    `json:"pid,omitempty"`
 	ProcessStart string `json:"process_start,omitempty"`
@@ -87,6 +99,9 @@ func (s *State) SameClient(other *State) bool {
 	return s.PID == other.PID && s.ProcessStart == other.ProcessStart
 }
 
+// Paused reports whether the session was taken for over while its process lived.
+func (s *State) Paused() bool { return s.Ended == Halted || s.Ended == Idle || s.Ended == Stalled }
+
 // WroteNotes reports whether the session has saved any.
 func (s *State) WroteNotes() bool { return !s.NotesTime.IsZero() }
 
@@ -118,6 +133,8 @@ type Reading struct {
 	// Together they detect a transcript that was rewritten, and find our place in it.
 	Mark   string `json:"mark,omitempty"`
 	Record string `json:"record,omitempty"`
+	// Failed means that an API error was the last thing to happen.
+	Failed bool `json:"failed,omitempty"`
 	// Own means that some record carried this session's id, so that others' can be told apart.
 	Own       bool                         `json:"own,omitempty"`
 	Subagents map[string]transcript.Cursor `json:"subagents,omitempty"`

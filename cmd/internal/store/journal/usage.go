@@ -1,6 +1,10 @@
 package journal
 
-import "github.com/handoff-toolkit/handoff/pkg/transcript"
+import (
+	"strings"
+
+	"github.com/handoff-toolkit/handoff/pkg/transcript"
+)
 
 // Usage is what the transcript has shown of the context so far. Positions are byte offsets in it.
 type Usage struct {
@@ -8,6 +12,9 @@ type Usage struct {
 	At      int64  `json:"at,omitempty"`
 	Model   string `json:"model,omitempty"`
 	ModelID string `json:"model_id,omitempty"` // keeps a [1m] suffix, which Model lacks
+	// Window is what the agent last said of WindowOf, a model.
+	Window   int64  `json:"window,omitempty"`
+	WindowOf string `json:"window_of,omitempty"`
 	// Compacted is one past where the last compaction happened, or 0 if none has.
 	Compacted int64 `json:"compacted,omitempty"`
 	Read      int64 `json:"read,omitempty"`
@@ -24,6 +31,15 @@ func (u *Usage) Observe(e transcript.Event) {
 		u.Tokens = e.Tokens
 		u.At = e.Offset
 		u.Model = e.Model
+		u.Learn(e.Model, e.Window)
+	}
+}
+
+// Learn notes a model's window, if the agent has stated it.
+func (u *Usage) Learn(model string, window int64) {
+	if window > 0 {
+		u.Window = window
+		u.WindowOf = strings.TrimSuffix(model, "[1m]")
 	}
 }
 

@@ -1,0 +1,89 @@
+package codex
+
+import (
+	"strconv"
+	"strings"
+
+	"github.com/handoff-toolkit/handoff/pkg/text"
+	"github.com/handoff-toolkit/handoff/pkg/transcript"
+)
+
+// planAccepted is what the client says in the user's name when they accept a plan.
+const planAccepted = "Implement the plan."
+
+// typed returns the part of a user's message that a person wrote.
+func typed(message string) string {
+	// The desktop app and the editors put their context first.
+	if _, request, found := strings.Cut(message, "## My request for Codex:"); found {
+		message = request
+	}
+	message = strings.TrimSpace(message)
+	injected := text.HasAnyPrefix(message, "# AGENTS.md instructions", "<environment_context>", "<user_instructions>", "<skill>",
+		"<hook_prompt", "<user_shell_command>", "<user_action>", "<turn_aborted>", "<subagent_notification>")
+	if injected || message == planAccepted {
+		return ""
+	}
+	return message
+}
+
+func (r *reader) turnStarted(id string) {
+	// Linked says that the turn has had its request, so that another is typed in mid-turn.
+	r.Linked = false
+	if strings.HasPrefix(id, "external-import-turn-") {
+		r.Mode = imported
+	} else if r.Mode == imported {
+		r.Mode = ""
+	}
+}
+
+func (r *reader) request(message string) {
+	if r.Mode != "" || r.Setting.Subagent {
+		return
+	}
+	plans := r.Take(func(tool *transcript.Tool) bool { return tool.Action == transcript.ProposePlan })
+	e := r.Event(transcript.Request, typed(message))
+	e.MidTurn = r.Linked
+	// Two requests at one depth are two ways on from one point.
+	e.Follows = text.Hash(strconv.Itoa(r.Depth))[:8]
+	r.Depth++
+	r.Linked = true
+	if !e.MidTurn {
+		r.GiveUp()
+	}
+	if strings.TrimSpace(message) == planAccepted {
+		if len(plans) == 0 {
+			e.Text = planAccepted // with no plan on offer, someone typed it
+		} else {
+			r.Result(plans[len(plans)-1], transcript.Succeeded, "")
+		}
+	}
+	if e.Text != "" {
+		r.Emit(e)
+	}
+}
+
+func (r *reader) review(payload []byte) {
+	r.Linked = false
+	r.request("/review " + field(payload, "user_facing_hint"))
+	r.Mode = inReview
+}
+
+func (r *reader) reply(message, phase string) {
+	e := r.Event(transcript.Reply, strings.TrimSpace(message))
+	e.MidTurn = phase == "commentary"
+	if r.Mode == "" && e.Text != "" {
+		r.Emit(e)
+	}
+}
+
+func (r *reader) propose(plan string) {
+	plan = strings.TrimSpace(plan)
+	title, _, _ := strings.Cut(plan, "\n")
+	r.Call(transcript.Tool{ID: r.Record, Name: "plan", Action: transcript.ProposePlan, Subject: strings.TrimLeft(title, "# ")}, plan)
+}
+
+func (r *reader) spawned(thread string) {
+	if thread != "" && r.Mark(thread) {
+		r.Result(transcript.Tool{ID: thread, Name: "spawn_agent", Agent: thread}, transcript.Succeeded, "")
+	}
+}

@@ -1,0 +1,146 @@
+package agent
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/buger/jsonparser"
+
+	"github.com/handoff-toolkit/handoff/pkg/text"
+	"github.com/handoff-toolkit/handoff/pkg/transcript"
+)
+
+// Stream is what a transcript's reader writes to. It joins each result to its call, and keeps
+// all that lasts from one record to the next in the cursor.
+type Stream struct {
+	*transcript.Cursor
+	Visit func(transcript.Event) bool
+	// Stopped means that the caller wants no more records.
+	Stopped bool
+	// Record and Time are those of the record that is being read.
+	Record string
+	Time   time.Time
+}
+
+// Bounds on what a cursor holds. Real turns run a few dozen calls at once.
+const (
+	maxWaiting = 256
+	maxSeen    = 48
+	maxInput   = 2 << 10
+)
+
+// Event returns an event of the current record.
+func (s *Stream) Event(kind transcript.Kind, words string) transcript.Event {
+	setting := &s.Setting
+	return transcript.Event{
+		Kind: kind, Text: words, Time: s.Time, Record: s.Record, Offset: s.Offset,
+		Session: setting.Session, Dir: setting.Dir, Branch: setting.Branch, Driver: setting.Driver, Subagent: setting.Subagent,
+	}
+}
+
+// Emit passes an event on.
+func (s *Stream) Emit(e transcript.Event) {
+	if !s.Visit(e) {
+		s.Stopped = true
+	}
+}
+
+// Call announces a call, which then waits for its result. plan is the text of one that it proposes.
+func (s *Stream) Call(tool transcript.Tool, plan string) {
+	shown := tool
+	if !s.Skim {
+		shown.Input = text.Head(cmp.Or(tool.Input, tool.Command, tool.Path, tool.Subject), maxInput)
+	}
+	call := s.Event(transcript.Call, plan)
+	call.Tool = &shown
+	s.Emit(call)
+
+	tool.Input = ""
+	call.Tool = &tool
+	call.Text = ""
+	s.Waiting = append(s.Waiting[max(0, len(s.Waiting)+1-maxWaiting):], call)
+}
+
+// Take removes the waiting calls that match, and returns them.
+func (s *Stream) Take(match func(*transcript.Tool) bool) (taken []transcript.Tool) {
+	s.Waiting = slices.DeleteFunc(s.Waiting, func(call transcript.Event) bool {
+		matches := call.Tool != nil && match(call.Tool)
+		if matches {
+			taken = append(taken, *call.Tool)
+		}
+		return matches
+	})
+	return taken
+}
+
+// TakeID is Take for the calls with an id.
+func (s *Stream) TakeID(id string) []transcript.Tool {
+	return s.Take(func(tool *transcript.Tool) bool { return tool.ID == id })
+}
+
+// Result says how a call ended.
+func (s *Stream) Result(tool transcript.Tool, outcome transcript.Outcome, output string) {
+	tool.Outcome = outcome
+	tool.Input = ""
+	result := s.Event(transcript.Result, output)
+	result.Tool = &tool
+	s.Emit(result)
+}
+
+// GiveUp ends the calls that a turn has left without a result.
+func (s *Stream) GiveUp() {
+	for _, tool := range s.Take(func(*transcript.Tool) bool { return true }) {
+		s.Result(tool, transcript.Unknown, "")
+	}
+}
+
+// Seen reports whether something is among the latest that were marked.
+func (s *Stream) Seen(id string) bool { return slices.Contains(s.Delivered, short(id)) }
+
+// Mark remembers something that the transcript may record again, and reports whether it is new.
+func (s *Stream) Mark(id string) (isNew bool) {
+	if s.Seen(id) {
+		return false
+	}
+	s.Delivered = append(s.Delivered[max(0, len(s.Delivered)+1-maxSeen):], short(id))
+	return true
+}
+
+func short(id string) string { return text.Hash(id)[:8] }
+
+// Each visits the elements of the array at a path of keys. What is no array has none.
+func Each(object []byte, visit func(element []byte), keys ...string) {
+	_, _ = jsonparser.ArrayEach(object, func(element []byte, _ jsonparser.ValueType, _ int, _ error) { visit(element) }, keys...)
+}
+
+// Member returns the object or array at a path of keys, or nil.
+func Member(object []byte, keys ...string) []byte {
+	value, kind, _, _ := jsonparser.Get(object, keys...) // what cannot be read is neither
+	if kind != jsonparser.Object && kind != jsonparser.Array {
+		return nil
+	}
+	return value
+}
+
+// Texts returns the string at a key, or else the text of each part in the array there.
+func Texts(object []byte, key string) (texts []string) {
+	if whole := transcript.Field(object, key); whole != "" {
+		return []string{whole}
+	}
+	Each(Member(object, key), func(part []byte) {
+		if words := transcript.Field(part, "text"); words != "" {
+			texts = append(texts, words)
+		}
+	})
+	return texts
+}
+
+// Count returns the number at a path of keys, or 0 if that is no plausible count of tokens.
+func Count(object []byte, keys ...string) int64 {
+	n, err := jsonparser.GetInt(object, keys...)
+	if err != nil || n < 0 || n > 1<<40 {
+		return 0
+	}
+	return n
+}

@@ -1,0 +1,180 @@
+package install
+
+import (
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/handoff-toolkit/handoff/cmd/internal/agent"
+	"github.com/handoff-toolkit/handoff/cmd/internal/sys"
+	installd "github.com/handoff-toolkit/handoff/install.d"
+	"github.com/handoff-toolkit/handoff/pkg/text"
+)
+
+// guest is an agent other than Claude Code, in whose directory the programs and the store live.
+type guest struct {
+	agent.Traits
+	*commands
+	// files are ours alone. hooksFile, if any, is shared with the user's own hooks.
+	files     map[string]string
+	hooksFile string
+	// next tells the user what is left to them, and check is the doctor's part.
+	next  string
+	check func(*doctor, guest)
+}
+
+// guests is the installer's table of them.
+func (in *Installer) guests() []guest {
+	return []guest{in.codex(), in.gemini()}
+}
+
+func (in *Installer) newGuest(name string, hooks []installd.Hook) guest {
+	return guest{Traits: in.Agents.Named(name).Traits(), commands: in.forAgent(name, hooks), files: map[string]string{}}
+}
+
+func (g guest) add(files map[string]string) {
+	for name, content := range files {
+		g.files[filepath.Join(g.Dir, name)] = content
+	}
+}
+
+func (g guest) paths() []string { return slices.Sorted(maps.Keys(g.files)) }
+
+// holdsOurs reports whether an install has wired a guest.
+func (in *Installer) holdsOurs(g guest) bool {
+	hasFile := slices.ContainsFunc(g.paths(), func(path string) bool {
+		f, _ := look(path, maxFile) // what cannot be read is not ours
+		return f.isMarked()
+	})
+	return hasFile || (g.hooksFile != "" && g.wiredIn(in.peek(g.hooksFile)))
+}
+
+// forClaude reports whether this run is about Claude Code.
+func (in *Installer) forClaude() bool {
+	return in.Chosen == nil || slices.Contains(in.Chosen, agent.Default)
+}
+
+// chosenGuests returns those that were named, or with no name those that are wired.
+func (in *Installer) chosenGuests() []guest {
+	return slices.DeleteFunc(in.guests(), func(g guest) bool {
+		if in.Chosen == nil {
+			return in.Project != "" || !in.holdsOurs(g)
+		}
+		return !slices.Contains(in.Chosen, g.Name)
+	})
+}
+
+func (in *Installer) planGuests(wiring *Plan, r *record) error {
+	chosen := in.chosenGuests()
+	for _, g := range chosen {
+		before := len(wiring.Changes)
+		if g.hooksFile != "" {
+			if err := in.planWiring(wiring, r, g.hooksFile, g.commands, wantedSettings{hooks: g.hooks, onlyHooks: true}); err != nil {
+				return err
+			}
+		}
+		for _, path := range g.paths() {
+			if err := planOwnFile(wiring, r, path, g.files[path]); err != nil {
+				return err
+			}
+		}
+		if len(wiring.Changes) > before {
+			wiring.notef("%s", g.next)
+		}
+	}
+	for _, g := range in.guests() {
+		isChosen := slices.ContainsFunc(chosen, func(other guest) bool { return other.Name == g.Name })
+		if in.Chosen == nil && in.Project == "" && !isChosen && sys.IsDir(g.Dir) {
+			wiring.notef("%s is here too; handoff-install --agent %s wires it", g.Title, g.Name)
+		}
+	}
+	return nil
+}
+
+// planOwnFile keeps a backup of another tool's file, and of ours if the user has edited it.
+func planOwnFile(p *Plan, r *record, path, content string) error {
+	before, err := look(path, maxFile)
+	if err != nil {
+		return err
+	}
+	if before.exists && !before.isMarked() {
+		r.Displaced[path] = p.backUp(path, before)
+	} else if before.content != content {
+		keepEdits(p, r, path, path, before)
+	}
+	p.set(path, before, regular(content, 0o644))
+	r.Skills[path] = text.Hash(content)
+	return nil
+}
+
+func (in *Installer) planGuestRemoval(p *Plan, r *record, g guest) error {
+	if g.hooksFile != "" {
+		hooks := in.peek(g.hooksFile).hookEntries("")
+		ours := slices.IndexFunc(hooks, func(entry node) bool { return g.ours(command(entry)) })
+		if _, err := in.planUnwiring(p, r, g.hooksFile, g.commands); err != nil {
+			return err
+		}
+		if ours >= 0 && len(hooks) > len(g.hooks) {
+			p.notef("%s may ask you to approve your other hooks again, if they have moved up in %s", g.Title, g.hooksFile)
+		}
+	}
+	var dirs []string
+	for _, path := range g.paths() {
+		before, err := look(path, maxFile)
+		if err != nil {
+			return err
+		}
+		if !before.isMarked() {
+			continue
+		}
+		keepEdits(p, r, path, path, before)
+		if err := restore(p, r, path, before); err != nil {
+			return err
+		}
+		delete(r.Skills, path)
+		delete(r.Displaced, path)
+		for dir := filepath.Dir(path); len(dir) >= len(g.Dir); dir = filepath.Dir(dir) {
+			dirs = append(dirs, dir)
+		}
+	}
+	slices.Sort(dirs)
+	slices.Reverse(dirs) // the deepest first
+	p.emptied = append(p.emptied, slices.Compact(dirs)...)
+	return nil
+}
+
+// stillWired names the agents that an uninstall of the chosen ones leaves.
+func (in *Installer) stillWired() (titles []string) {
+	if !in.forClaude() && in.wiredIn(in.peek(in.userSettings())) {
+		titles = append(titles, in.Agents.Named(agent.Default).Traits().Title)
+	}
+	for _, g := range in.guests() {
+		if in.Chosen != nil && !slices.Contains(in.Chosen, g.Name) && in.holdsOurs(g) {
+			titles = append(titles, g.Title)
+		}
+	}
+	return titles
+}
+
+func (d *doctor) checkGuest(g guest) {
+	sound := true
+	for _, path := range g.paths() {
+		switch content, err := os.ReadFile(path); {
+		case err != nil:
+			d.add(broken, g.Name, g.reinstall(), "%s is missing", path)
+		case string(content) != g.files[path]:
+			d.add(note, g.Name, g.reinstall()+", which keeps a backup", "%s is edited, or from another version", path)
+		default:
+			continue
+		}
+		sound = false
+	}
+	if sound {
+		d.add(ok, g.Name, "", "%s has %s%s", g.Title, g.SkillPrefix, strings.Join(installd.Skills, ", "+g.SkillPrefix))
+	}
+	g.check(d, g)
+}
+
+func (g guest) reinstall() string { return "run handoff-install --agent " + g.Name }
