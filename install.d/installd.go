@@ -25,7 +25,7 @@ func BuildArgs(dir, packages string) []string {
 
 // Programs are the tools.
 var Programs = []string{
-	"handoff-write", "handoff-load", "handoff-stop", "handoff-recover-tail", "handoff-statusline", "handoff-install", "handoff-search",
+	"handoff-write", "handoff-load", "handoff-stop", "handoff-recover-tail", "handoff-statusline", "handoff-install", "handoff-search", "handoff-sync",
 }
 
 // Skills are the slash commands.

@@ -14,6 +14,7 @@ import (
 	"github.com/handoff-toolkit/handoff/cmd/internal/forget"
 	"github.com/handoff-toolkit/handoff/cmd/internal/replay"
 	"github.com/handoff-toolkit/handoff/cmd/internal/search"
+	"github.com/handoff-toolkit/handoff/cmd/internal/terminal"
 	"github.com/handoff-toolkit/handoff/pkg/text"
 )
 
@@ -74,7 +75,7 @@ func confirm(sessions []forget.Session) error {
 	if len(sessions) == 1 {
 		what = "session " + sessions[0].ID + " of " + sessions[0].End.Format(time.DateOnly)
 	}
-	if !isTerminal(os.Stdin) {
+	if !terminal.Is(os.Stdin) {
 		return cli.Usagef("this would forget %s for good; add --yes to do that", what)
 	}
 	fmt.Fprintf(os.Stderr, "Forget %s for good, with Notes and dumps? [y/N] ", what)

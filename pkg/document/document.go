@@ -78,6 +78,8 @@ type Meta struct {
 	Unattended bool `json:"unattended,omitempty"`
 	// AllRules means that Rules is a copy of all of the project's binding rules at the time.
 	AllRules bool `json:"all_rules,omitempty"`
+	// Machine names the one on which the Notes were written, if they came by sync.
+	Machine string `json:"machine,omitempty"`
 }
 
 // Parse reads a handoff of any version. Markdown with no envelope becomes its Notes.

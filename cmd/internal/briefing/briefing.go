@@ -298,17 +298,3 @@ func (in *Input) gitSummary() string {
 	}
 	return strings.Join(kept, "\n")
 }
-
-// Age says how long ago something was, roughly.
-func Age(then, now time.Time) string {
-	switch age := now.Sub(then); {
-	case age < time.Minute:
-		return "just now"
-	case age < time.Hour:
-		return text.Count(int(age.Minutes()), "minute") + " ago"
-	case age < 48*time.Hour:
-		return text.Count(int(age.Hours()), "hour") + " ago"
-	default:
-		return text.Count(int(age.Hours()/24), "day") + " ago"
-	}
-}

@@ -61,7 +61,11 @@ func Commits(git Git, head, branch string) (findings []Finding) {
 		if now.Branch != "" {
 			current = "this is " + text.Code(now.Branch)
 		}
-		add(Broken, "branch", "it was written on branch %s, and %s", text.Code(branch), current)
+		severity := Broken
+		if head != "" && !hasMoved(head, now.Head) { // the files are the same
+			severity = Drift
+		}
+		add(severity, "branch", "it was written on branch %s, and %s", text.Code(branch), current)
 	}
 	if !hasMoved(head, now.Head) {
 		return findings

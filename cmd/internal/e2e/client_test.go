@@ -28,7 +28,7 @@ func TestRealClient(t *testing.T) {
 		"notes": notesReachTheNextSession, "kill": killedSessionIsKnown, "compact": compactionKeepsFacts,
 		"threads": twoThreads, "skills": skillsNeedNoPermission, "extension": approvalGoesNoFurther,
 		"emergency": emergencyWrite, "nudge": nudgedOnce, "plugin": pluginCarriesNotes, "terminal": statusLineShows,
-		"loop": loopOfFreshSessions,
+		"loop": loopOfFreshSessions, "sync": syncIsHandsFree,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -22,7 +22,7 @@ var layers = []string{
 	"project", "rules", "portable",
 	"record", "replay",
 	"publish", "load",
-	"query", "index", "search", "forget",
+	"query", "index", "search", "forget", "remote", "terminal",
 	"hook",
 	"cli", "install",
 }
@@ -81,13 +81,15 @@ func checkImport(t *testing.T, importer, name string, layer int, imported string
 }
 
 // SQLite alone would add a millisecond to every hook.
-func TestOnlySearchLinksItsLibraries(t *testing.T) {
+func TestOnlySearchAndSyncLinkTheirLibraries(t *testing.T) {
 	t.Parallel()
+	users := map[string]string{"modernc.org/": "handoff-search", "filippo.io/age": "handoff-sync", "progressbar": "handoff-search handoff-sync"}
 	for line := range strings.Lines(newWorld(t).goList("-f", `{{.ImportPath}} {{join .Deps " "}}`, "./cmd/handoff-...")) {
 		program, imports, _ := strings.Cut(line, " ")
-		links := text.ContainsAny(imports, "modernc.org/", "progressbar", "database/sql")
-		if links != (path.Base(program) == "handoff-search") {
-			t.Errorf("%s links them: %t", program, links)
+		for library, allowed := range users {
+			if links := strings.Contains(imports, library); links != text.InList(allowed, path.Base(program)) {
+				t.Errorf("%s links %s: %t", program, library, links)
+			}
 		}
 	}
 }

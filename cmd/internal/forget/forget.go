@@ -16,10 +16,9 @@ import (
 	"github.com/handoff-toolkit/handoff/cmd/internal/record"
 	"github.com/handoff-toolkit/handoff/cmd/internal/repo"
 	"github.com/handoff-toolkit/handoff/cmd/internal/rules"
-	"github.com/handoff-toolkit/handoff/cmd/internal/search"
-	"github.com/handoff-toolkit/handoff/cmd/internal/search/index"
 	"github.com/handoff-toolkit/handoff/cmd/internal/store"
 	"github.com/handoff-toolkit/handoff/cmd/internal/store/archive"
+	"github.com/handoff-toolkit/handoff/cmd/internal/store/home"
 	"github.com/handoff-toolkit/handoff/cmd/internal/store/journal"
 	"github.com/handoff-toolkit/handoff/cmd/internal/sys"
 	"github.com/handoff-toolkit/handoff/pkg/text"
@@ -94,13 +93,44 @@ func Sessions(p *project.Project, sessions []Session) (result Result, err error)
 		}
 	}
 	for in := range indexes {
-		err = errors.Join(err, index.Remove(search.IndexPath(p.Home, in)))
+		err = errors.Join(err, removeIndex(p, in))
 	}
 	result.Left = append(result.Left,
 		"rules, and items that later Notes carried on: handoff-load show lists them, and handoff-write --close ends one",
 		"exports: HANDOFF.md, and labels in "+text.Path(filepath.Dir(p.Home.LabelPath("label"))),
 		"whatever a later session said of it")
+	if _, off := p.Home.SyncConfig(); off == nil {
+		result.Left = append(result.Left, "its copies on your other machines and the remote, until each has synced")
+	}
 	return result, err
+}
+
+// Abroad forgets what another machine has. A session that still runs here only loses its archive.
+func Abroad(p *project.Project, sessions []Session) (err error) {
+	indexes := map[archive.Project]bool{}
+	for _, s := range sessions {
+		indexes[s.In] = true
+		places := placesOf(p, s)
+		if slices.ContainsFunc(places, s.runsIn) {
+			err = errors.Join(err, s.bury(p))
+		} else {
+			err = errors.Join(err, s.forget(p, places))
+		}
+	}
+	for in := range indexes {
+		err = errors.Join(err, removeIndex(p, in))
+	}
+	return err
+}
+
+func removeIndex(p *project.Project, in archive.Project) error {
+	path := p.Home.IndexPath(in.ID)
+	unlock, err := home.LockIndex(path)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	return home.RemoveIndex(path)
 }
 
 // placesOf returns the checkouts that may hold files of a session: where it ran, and all worktrees beside that.
@@ -143,6 +173,12 @@ func (s Session) forget(p *project.Project, places []*project.Project) error {
 }
 
 func (s Session) bury(p *project.Project) error {
+	// The tombstone for Notes from a shell goes under the name by which other machines know them.
+	if shared := s.In.SharedName(s.ID); shared != s.ID {
+		if err := (Session{ID: shared, In: s.In}).bury(p); err != nil {
+			return err
+		}
+	}
 	w, err := s.In.Open(archive.Head{ID: s.ID}, p.Limits.Timeout)
 	if err != nil {
 		return err

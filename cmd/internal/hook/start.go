@@ -40,6 +40,10 @@ func startLate(p *project.Project) (*load.Briefing, error) {
 
 func start(p *project.Project, source string) (*load.Briefing, error) {
 	p.Git.Start(project.Status, project.Tracking)
+	syncWarning := ""
+	if p.Hook.Event != agent.Prompt && (source == agent.Startup || source == agent.Resume) {
+		syncWarning = pull(p)
+	}
 	handoffs := p.Store.Handoffs(thread.MaxLoaded)
 	p.KeepSessionsPrivate()
 	var left *journal.Changes
@@ -56,12 +60,18 @@ func start(p *project.Project, source string) (*load.Briefing, error) {
 	record.FirstRun(p, states)
 	rules.WatchPin(p)
 	changed := publish.Guard(p, handoffs)
+	if source == agent.Startup {
+		changed = publish.Adopt(p, handoffs) || changed
+	}
 	if p.FromAgent() && publish.LeftDrafts(p, states) {
 		changed = true
 		states = record.CloseEnded(p)
 	}
 	if changed {
 		handoffs = p.Store.Handoffs(thread.MaxLoaded)
+	}
+	if syncWarning != "" {
+		p.Report.Tellf("%s", syncWarning)
 	}
 	b := load.NewView(p, handoffs, record.WithRemembered(p, states)).Brief(source, left)
 	if p.FromAgent() {
@@ -85,5 +95,6 @@ func End(p *project.Project) (*publish.Written, error) {
 	if p.Hook.Event == agent.SessionEnd && p.Hook.Reason != agent.Clear { // after a clear, the user is waiting
 		record.ImportBacklog(p)
 	}
+	pushLater(p)
 	return written, err
 }

@@ -43,6 +43,7 @@ func Stop(p *project.Project) error {
 		record.Prune(p, nil)
 	}
 	publish.LeftDraft(p)
+	pushLater(p)
 	return err
 }
 

@@ -1,15 +1,19 @@
 package install
 
 import (
+	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/handoff-toolkit/handoff/cmd/internal/agent"
+	"github.com/handoff-toolkit/handoff/cmd/internal/briefing"
 	"github.com/handoff-toolkit/handoff/cmd/internal/repo"
 	"github.com/handoff-toolkit/handoff/cmd/internal/store/home"
 	"github.com/handoff-toolkit/handoff/cmd/internal/sys"
@@ -77,6 +81,7 @@ func (in *Installer) Doctor() *Report {
 	for _, g := range guests {
 		d.checkGuest(g)
 	}
+	d.checkSync()
 	d.checkSurroundings()
 	return &d.report
 }
@@ -250,6 +255,18 @@ func (d *doctor) checkStatusLine(wired bool) {
 		d.add(note, "status line", "to add ours after it, run "+wrap, "yours was kept; the nudge works without ours, from the transcript")
 	default:
 		d.add(note, "status line", add, "there is none; the nudge works from the transcript")
+	}
+}
+
+func (d *doctor) checkSync() {
+	if _, err := d.home.SyncConfig(); errors.Is(err, fs.ErrNotExist) {
+		return
+	}
+	last := d.home.LastSync()
+	if last.Error == "" {
+		d.add(ok, "sync", "", "last sync: %s", briefing.LastSync(last, time.Now()))
+	} else {
+		d.add(warn, "sync", "run handoff-sync, which shows the cause", "last sync: %s", briefing.LastSync(last, time.Now()))
 	}
 }
 

@@ -64,6 +64,7 @@ func brief(v *View, c thread.Choice, source string) *Briefing {
 	} else if source != agent.Compact {
 		d.in.Drift = driftSince(v.p, left)
 	}
+	d.addAbroad(c)
 	d.addSlight(c.Slight)
 	chain := d.addEarlier(c)
 	if source == agent.Startup || (source == agent.Clear && len(d.loaded) == 0) {
@@ -119,16 +120,34 @@ func (d *draft) addReport(about string, report briefing.Report, name string) boo
 	return true
 }
 
-// inAgent names the agent of a session, unless all of this is the default one's. state may be nil.
-func (d *draft) inAgent(state *journal.State) string {
+// where names a session's agent and machine, unless they go without saying. state may be nil.
+func (d *draft) where(state *journal.State) (place string) {
 	if state == nil {
 		return ""
 	}
-	theirs := d.p.AgentOf(state)
-	if theirs == d.p.Agent && theirs.Traits().Name == agent.Default {
-		return ""
+	if theirs := d.p.AgentOf(state); theirs != d.p.Agent || theirs.Traits().Name != agent.Default {
+		place = ", in " + theirs.Traits().Title
 	}
-	return ", in " + theirs.Traits().Title
+	if state.Machine != "" {
+		place += ", on the machine " + text.Code(state.Machine)
+	}
+	return place
+}
+
+// addAbroad says what is not here of the newest work, if another machine did it.
+func (d *draft) addAbroad(c thread.Choice) {
+	var newest *journal.State
+	if c.Later != nil {
+		newest = c.Later.State
+	} else if c.Notes != nil {
+		newest = d.states.Of(c.Notes.Session)
+	}
+	if newest == nil || newest.Machine == "" {
+		return
+	}
+	if _, left := record.Recall(d.p, newest, ""); left != nil {
+		d.in.Drift = drift.Abroad(d.p.Git, newest.Machine, left)
+	}
 }
 
 func stored(h *store.Handoff) briefing.Report {
@@ -147,14 +166,14 @@ func (d *draft) addLater(later *thread.PastSession) *journal.Changes {
 		}
 		return left
 	}
-	about := "the last session" + d.inAgent(later.State) + ", which left no Notes"
+	about := "the last session" + d.where(later.State) + ", which left no Notes"
 	report, left := recall(d.p, later)
 	if later.State != nil && later.State.Worktree != d.p.Worktree() {
 		about += " and ran in " + text.Code(text.Path(cmp.Or(later.State.Worktree, d.p.Store.Main)))
 		left = nil // another checkout's branch is no premise of this one
 	}
 	if d.addReport(about, report, later.Name()) {
-		d.loaded = append(d.loaded, "the record of the last session ("+briefing.Age(later.Time, d.p.Now)+d.inAgent(later.State)+")")
+		d.loaded = append(d.loaded, "the record of the last session ("+briefing.Age(later.Time, d.p.Now)+d.where(later.State)+")")
 		d.in.Recover = true
 	}
 	return left
@@ -165,7 +184,7 @@ func (d *draft) addSlight(slight *thread.PastSession) {
 		return
 	}
 	report, _ := recall(d.p, slight)
-	if d.addReport("the last session, a brief one"+d.inAgent(slight.State), report, slight.ID) && len(d.loaded) == 0 {
+	if d.addReport("the last session, a brief one"+d.where(slight.State), report, slight.ID) && len(d.loaded) == 0 {
 		d.loaded = append(d.loaded, "the record of a brief session ("+briefing.Age(slight.Time, d.p.Now)+")")
 	}
 }
@@ -177,6 +196,9 @@ func (d *draft) addNotes(h *store.Handoff) {
 	in.NotesFrom = text.Code(d.p.ShortPath(h.Path))
 	in.Snapshot = h.Snapshot
 	in.Drift = driftOf(d.p, h, in.Notes)
+	if h.Meta.Machine != "" {
+		in.NotesFrom += ", written on the machine " + text.Code(h.Meta.Machine)
+	}
 	if name := nameOf(d.p, h); name != "" {
 		in.Whole = slices.Insert(in.Whole, 0, "show "+name)
 	}
@@ -193,8 +215,8 @@ func (d *draft) addNotes(h *store.Handoff) {
 func (d *draft) addWriter(h *store.Handoff, source string) {
 	own := h.Session == d.me.ID
 	writer := d.states.Of(h.Session)
-	about := "the session that wrote the Notes" + d.inAgent(writer)
-	recorded := writer != nil && writer.Reading.Size > 0
+	about := "the session that wrote the Notes" + d.where(writer)
+	recorded := writer != nil && (writer.Reading.Size > 0 || writer.Machine != "")
 	switch {
 	case recorded && !own && d.handoffs.NotesBy(h.Session) == h:
 		report, _ := recall(d.p, thread.FromState(writer))

@@ -76,6 +76,9 @@ func (d *draft) addEarlier(c thread.Choice) []*archive.Summary {
 			continue
 		}
 		session := briefing.Earlier{ID: s.ID, Agent: s.Agent, Time: s.End, Unattended: s.Unattended, Highlights: s.Highlights}
+		if s.Machine != "" {
+			session.Agent += " on " + text.Code(s.Machine)
+		}
 		session.Instructions = instructions
 		session.Subject = without(s.Subject, s.Instructions)
 		d.in.Earlier = append(d.in.Earlier, session)
@@ -118,5 +121,5 @@ func (d *draft) addWorkBehindTalk(c thread.Choice, chain []*archive.Summary) {
 		state = new(chain[i].State())
 	}
 	report, _ := recall(d.p, thread.FromState(state))
-	d.addReport("the last session that changed something"+d.inAgent(state), report, state.ID)
+	d.addReport("the last session that changed something"+d.where(state), report, state.ID)
 }

@@ -125,6 +125,9 @@ func recall(p *project.Project, s *thread.PastSession) (report briefing.Report, 
 }
 
 func driftOf(p *project.Project, h *store.Handoff, notes *document.Notes) []drift.Finding {
+	if h.Meta.Machine != "" && h.Meta.Head != "" && !p.Git.Contains(h.Meta.Head) {
+		return drift.Abroad(p.Git, h.Meta.Machine, &journal.Changes{Head: h.Meta.Head, Branch: h.Meta.Branch})
+	}
 	return append(drift.Commits(p.Git, h.Meta.Head, h.Meta.Branch), drift.Files(p.Store.Root, notes, h.Meta.Files)...)
 }
 

@@ -124,3 +124,6 @@ func (p *Project) RefreshOrigin(project archive.Project) {
 		_ = project.SetInfo(archive.Info{Name: filepath.Base(p.Store.Main), Origin: p.Git.Origin()}) // it is tried again next time
 	}
 }
+
+// IsAt reports whether a clone is still where it was last seen.
+func IsAt(clone *home.Clone) bool { return clone.Mark == "" || readID(clone.Mark) == clone.ID }

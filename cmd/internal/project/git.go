@@ -146,3 +146,6 @@ func (g *Git) Branch() string {
 
 // Commit returns the commit that a revision names.
 func (g *Git) Commit(rev string) (repo.Commit, error) { return g.checkout.Commit(g.context(), rev) }
+
+// Contains is [repo.Checkout.Contains].
+func (g *Git) Contains(hash string) bool { return g.checkout.Contains(g.context(), hash) }

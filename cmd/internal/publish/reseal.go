@@ -99,6 +99,7 @@ func (a amendment) trust() (*Written, error) {
 		if source := rules.CopyToTrust(b, a.handoffs); source != nil {
 			b.TakeEdits(source)
 		}
+		b.TakeAbroad()
 		b.SealAll()
 	})
 	if err := cmp.Or(err, pin.Approve(key)); err != nil {

@@ -165,7 +165,7 @@ func (c comparison) addCommits(git *digest.Git) {
 // Resolve returns a copy of a digest that is ready to read. changes may be nil.
 func Resolve(p *project.Project, d *digest.Digest, state *journal.State, changes *journal.Changes) *digest.Digest {
 	resolved := d.Clone()
-	root := cmp.Or(state.Worktree, p.Store.Main)
+	root := cmp.Or(state.Root, state.Worktree, p.Store.Main)
 	roots := []string{root}
 	// The agent records paths as the user spelled them, perhaps through a symlink.
 	if below, inside := repo.Within(root, repo.Resolve(d.Dir)); inside && d.Dir != "" {

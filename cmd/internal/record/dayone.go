@@ -142,7 +142,7 @@ func Import(p *project.Project, t agent.Transcript, previous string) (summary *a
 		seen.state.Previous = previous
 		summary = Summarise(p, &seen.state, &seen.facts)
 		summary.Clone = clone.ID
-		return cmp.Or(k.Commit(), k.SetSummary(summary))
+		return k.SetSummary(summary)
 	})
 	return summary, err
 }
@@ -170,8 +170,13 @@ func (s *sighting) add(event transcript.Event) bool {
 }
 
 // WithRemembered adds the sessions of this clone that only the archive still knows, if the project
-// has none to take over from. With the archive off, the newest old transcript stands in.
+// has none to take over from, and the newest of other machines.
 func WithRemembered(p *project.Project, states journal.States) journal.States {
+	return withAbroad(p, withArchived(p, states))
+}
+
+// withArchived lets the newest old transcript stand in if the archive is off.
+func withArchived(p *project.Project, states journal.States) journal.States {
 	hasWork := slices.ContainsFunc(states, func(state journal.State) bool {
 		return state.Real && !state.Unattended && state.Worktree == p.Worktree() && state.ID != p.Session
 	})

@@ -98,9 +98,12 @@ func KeepHandoff(p *project.Project, doc *document.Document, durable bool) error
 		return nil
 	}
 	return Keep(p.With(p.AgentOf(&state)), doc.Session, durable, func(k *Keeper) error {
+		if k.Mark.From != "" {
+			return nil // they came by sync
+		}
 		if doc.Notes+doc.Rules != "" {
 			k.Add(archive.Line{Notes: &archive.Notes{
-				ID: doc.Meta.ID, Time: doc.Time, Thread: doc.Meta.Thread, Branch: doc.Meta.Branch,
+				ID: doc.Meta.ID, Time: doc.Time, Thread: doc.Meta.Thread, Branch: doc.Meta.Branch, Head: doc.Meta.Head, Unattended: doc.Meta.Unattended,
 				Text: redact.Text(doc.Notes), Rules: redact.Text(doc.Rules), Pin: redact.Text(doc.Pin),
 			}})
 		}
@@ -278,8 +281,7 @@ func (k *Keeper) summarise(state *journal.State, facts *journal.Facts) error {
 	if all, _ := k.p.Archive(); summary.Previous == "" && state.Attached.IsZero() {
 		summary.Previous = previousByTime(all, summary)
 	}
-	// The summary must never tell of more than the file holds.
-	return cmp.Or(k.Commit(), k.SetSummary(summary))
+	return k.SetSummary(summary)
 }
 
 // previousByTime places a session that no loader saw, or whose state was lost.

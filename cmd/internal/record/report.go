@@ -70,6 +70,8 @@ func remarks(state *journal.State, trigger string, damaged int) (lines []string)
 		lines = append(lines, "No SessionEnd has come yet: it was cleared or closed a moment ago, or waits in its terminal")
 	case state.Ended == journal.Stalled:
 		lines = append(lines, "It stands in the middle of a turn: it hit a usage limit, or is still at work in its terminal")
+	case state.Ended == journal.OpenAbroad:
+		lines = append(lines, "It was still open when that machine last synced")
 	case state.Ended == journal.Moved:
 		lines = append(lines, "The user then moved it to another project")
 	case state.Ended == journal.NotRecorded:

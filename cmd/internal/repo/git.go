@@ -157,10 +157,18 @@ func (c Checkout) Since(ctx context.Context, base string) (commits []Commit, rew
 	baseUnseen := err != nil || len(commits) == MaxCommits
 	gitWorks := ctx.Err() == nil && !errors.Is(err, ErrNoGit)
 	if base != "" && baseUnseen && gitWorks {
-		_, notAncestor := c.git(ctx, "merge-base", "--is-ancestor", base, "HEAD")
-		return commits, notAncestor != nil, ctx.Err()
+		return commits, !c.Contains(ctx, base), ctx.Err()
 	}
 	return commits, rewritten, err
+}
+
+// Contains reports whether a commit is HEAD or one of its ancestors.
+func (c Checkout) Contains(ctx context.Context, hash string) bool {
+	if !text.IsHex(hash) {
+		return false
+	}
+	_, err := c.git(ctx, "merge-base", "--is-ancestor", hash, "HEAD")
+	return err == nil
 }
 
 func (c Checkout) log(ctx context.Context, args ...string) (commits []Commit, onlyInBase bool, err error) {

@@ -55,7 +55,8 @@ func (s *Set) add(binds bool, lines []string) {
 // Active returns the pin as it is now, and the rules.
 func Active(p *project.Project, handoffs *store.Handoffs) (set Set) {
 	current := handoffs.Current
-	book := Current(p, current)
+	elsewhere := readAbroad(p)
+	book := elsewhere.withoutClosed(p, current, Current(p, current))
 	trust := "then run " + p.Command("handoff-write") + " --trust"
 	pin := ReadPin(p)
 	if pin.Body != "" && book.keyErr != nil {
@@ -75,6 +76,10 @@ func Active(p *project.Project, handoffs *store.Handoffs) (set Set) {
 	set.add(false, Lines(unsealed))
 	if len(unsealed) > 0 {
 		set.Why = "they were sealed for another project, or before this one moved, or with no key or another; check them, " + trust
+	}
+	if theirs := elsewhere.untaken(book); theirs != nil {
+		set.add(false, Lines(theirs))
+		set.Why = "they come from another machine; check them, " + trust
 	}
 	source := CopyToTrust(book, handoffs)
 	if untaken, _ := book.edits(source); len(untaken) > 0 {

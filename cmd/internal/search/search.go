@@ -5,7 +5,6 @@ package search
 import (
 	"cmp"
 	"maps"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -14,7 +13,6 @@ import (
 	"github.com/handoff-toolkit/handoff/cmd/internal/search/index"
 	"github.com/handoff-toolkit/handoff/cmd/internal/search/query"
 	"github.com/handoff-toolkit/handoff/cmd/internal/store/archive"
-	"github.com/handoff-toolkit/handoff/cmd/internal/store/home"
 	"github.com/handoff-toolkit/handoff/cmd/internal/sys"
 )
 
@@ -70,7 +68,7 @@ func (s *Searcher) gatherKnown(find func(*index.Index) ([]Found, error)) (all []
 	for _, in := range projects {
 		var found []Found
 		var sessions map[string]index.Session
-		err := index.Use(IndexPath(s.Project.Home, in), warn, func(ix *index.Index) (err error) {
+		err := index.Use(s.Project.Home.IndexPath(in.ID), warn, func(ix *index.Index) (err error) {
 			if err = s.update(ix, in); err == nil {
 				found, err = find(ix)
 			}
@@ -114,11 +112,6 @@ func (s *Searcher) Import() ([]Found, error) {
 		return nil, err
 	}
 	return s.gatherKnown(every)
-}
-
-// IndexPath names a project's index.
-func IndexPath(h home.Home, in archive.Project) string {
-	return filepath.Join(filepath.Dir(h.DraftsDir()), "index", in.ID+".db")
 }
 
 // batchBytes bounds how much of the archive is held in memory on its way to the index.

@@ -77,3 +77,6 @@ func LockDir(dir string, wait time.Duration) (unlock func(), err error) {
 func Remove(path string) error { return os.Remove(path) }
 
 func moveOver(temporary, path string, _ []byte) error { return os.Rename(temporary, path) }
+
+// Detach gives cmd a session of its own: it outlives us, and has no terminal.
+func Detach(cmd *exec.Cmd) { cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true} }

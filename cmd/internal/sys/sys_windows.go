@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strconv"
+	"syscall"
 	"time"
 )
 
@@ -96,4 +97,9 @@ func Writable(string) error { return nil }
 // LockDir is Lock for a directory, which Windows cannot lock itself.
 func LockDir(dir string, wait time.Duration) (unlock func(), err error) {
 	return Lock(filepath.Join(dir, ".handoff.lock"), wait)
+}
+
+// Detach lets cmd outlive us, with no console that anyone sees.
+func Detach(cmd *exec.Cmd) {
+	cmd.SysProcAttr = &syscall.SysProcAttr{CreationFlags: windows.CREATE_NO_WINDOW | windows.CREATE_NEW_PROCESS_GROUP}
 }

@@ -103,6 +103,11 @@ func (in *Input) onThisBranch(best *store.Handoff) *store.Handoff {
 	if best != nil && best.Meta.Branch == in.Branch() {
 		return best
 	}
+	// Another machine's Notes are taken up on any branch, since their own may not be here yet.
+	fromAbroad := best != nil && best.Meta.Machine != ""
+	if fromAbroad && in.Pending(best) {
+		return best
+	}
 	onlyAPersons := best != nil && !best.Meta.Unattended
 	return cmp.Or(in.Handoffs.Find(func(h *store.Handoff) bool {
 		if !h.Curated() || h.Meta.Branch == "" || h.Meta.Branch != in.Branch() {
@@ -110,7 +115,8 @@ func (in *Input) onThisBranch(best *store.Handoff) *store.Handoff {
 		}
 		hidesAPerson := h.Meta.Unattended && onlyAPersons
 		live := !in.Outdated(h.Time, h.Meta.Branch) && !in.Withdrawn(h.Meta.ID) && !in.spentLater(h)
-		return live && !hidesAPerson && !in.Tracked(h)
+		overtaken := fromAbroad && h.Meta.Thread == best.Meta.Thread
+		return live && !hidesAPerson && !overtaken && !in.Tracked(h)
 	}), best)
 }
 

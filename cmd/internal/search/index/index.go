@@ -4,7 +4,6 @@ package index
 
 import (
 	"database/sql"
-	"errors"
 	"fmt"
 	"net/url"
 	"os"
@@ -13,6 +12,7 @@ import (
 
 	_ "modernc.org/sqlite" // the driver
 
+	"github.com/handoff-toolkit/handoff/cmd/internal/store/home"
 	"github.com/handoff-toolkit/handoff/cmd/internal/sys"
 )
 
@@ -49,48 +49,26 @@ type Session struct {
 	number int64
 }
 
-// lockWait outlasts another run's indexing of a large archive.
-const lockWait = 10 * time.Minute
-
-func lock(path string) (unlock func(), err error) {
-	if err := sys.MakeDirs(filepath.Dir(path)); err != nil {
-		return nil, err
-	}
-	return sys.Lock(path+".lock", lockWait)
-}
-
 // Use runs work on the index at path. If that fails, it runs it again on a new one, and then on one in
 // memory, which it tells warn about. So work must bring the index up to date first, and print nothing.
 func Use(path string, warn func(error), work func(*Index) error) error {
-	unlock, err := lock(path)
+	unlock, err := home.LockIndex(path)
 	if err == nil {
 		defer unlock()
 		if useFile(path, work) == nil {
 			return nil
 		}
-		if err = remove(path); err == nil {
+		if err = home.RemoveIndex(path); err == nil {
 			err = useFile(path, work)
 		}
 		if err == nil {
 			return nil
 		}
-		_ = remove(path) // half an index only fills the disk further
+		_ = home.RemoveIndex(path) // half an index only fills the disk further
 	}
 	warn(err)
 	return use(":memory:", work)
 }
-
-// Remove deletes the index at path, with its free pages and its journal.
-func Remove(path string) error {
-	unlock, err := lock(path)
-	if err != nil {
-		return err
-	}
-	defer unlock()
-	return remove(path)
-}
-
-func remove(path string) error { return errors.Join(os.RemoveAll(path+"-journal"), os.RemoveAll(path)) }
 
 func useFile(path string, work func(*Index) error) error {
 	file, _, err := sys.Open(path, os.O_RDWR|os.O_CREATE) // SQLite would let others read it

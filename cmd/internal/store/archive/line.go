@@ -58,6 +58,11 @@ type Mark struct {
 	Tombstone string `json:"tombstone,omitempty"`
 	// Previous is the session before one that was erased, so that its thread stays whole.
 	Previous string `json:"previous,omitempty"`
+	// Summary is a hash of the session's summary, so that the file grows whenever that changes.
+	Summary string `json:"summary,omitempty"`
+	// From is the id of the machine that sent the session, and Received how many of its lines have come.
+	From     string `json:"from,omitempty"`
+	Received int    `json:"received,omitempty"`
 }
 
 // Notes is one version of a handoff's Notes, or of the rules.
@@ -66,7 +71,10 @@ type Notes struct {
 	Time   time.Time `json:"time"`
 	Thread string    `json:"thread,omitempty"`
 	Branch string    `json:"branch,omitempty"`
+	Head   string    `json:"head,omitempty"`
 	Text   string    `json:"text,omitempty"`
 	Rules  string    `json:"rules,omitempty"`
 	Pin    string    `json:"pin,omitempty"`
+	// Unattended means that a script's session wrote them.
+	Unattended bool `json:"unattended,omitempty"`
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/handoff-toolkit/handoff/cmd/internal/store/journal"
 	"github.com/handoff-toolkit/handoff/cmd/internal/sys"
 	"github.com/handoff-toolkit/handoff/pkg/digest"
+	"github.com/handoff-toolkit/handoff/pkg/text"
 )
 
 // Summary is what a start needs of a session, in a file of its own.
@@ -30,6 +31,10 @@ type Summary struct {
 	Worktree string `json:"worktree,omitempty"`
 	Previous string `json:"previous,omitempty"`
 	Branch   string `json:"branch,omitempty"`
+
+	// Machine names the one that sent it, and Root is the checkout there. Both are empty for our own.
+	Machine string `json:"machine,omitempty"`
+	Root    string `json:"root,omitempty"`
 
 	Start time.Time `json:"start,omitzero"`
 	End   time.Time `json:"end,omitzero"`
@@ -46,9 +51,14 @@ type Summary struct {
 
 // State describes the session as its own state would, for when that is gone.
 func (s *Summary) State() journal.State {
+	ended := cmp.Or(s.Ended, journal.NotRecorded)
+	if s.Machine != "" && s.Ended == "" {
+		ended = journal.OpenAbroad
+	}
 	return journal.State{
+		Machine: s.Machine, Root: s.Root,
 		ID: s.ID, Agent: s.Agent, Worktree: s.Worktree, Branch: s.Branch, Previous: s.Previous, Unattended: s.Unattended,
-		Started: s.Start, Active: s.End, Ended: cmp.Or(s.Ended, journal.NotRecorded), Settled: true,
+		Started: s.Start, Active: s.End, Ended: ended, Settled: true,
 		Requests: s.Requests, Real: s.Real, NotesTime: s.NotesTime,
 	}
 }
@@ -67,12 +77,13 @@ func (p Project) Summary(id string) *Summary {
 // HasSummary reports whether a session has one.
 func (p Project) HasSummary(id string) bool { return sys.Exists(p.summaryPath(id)) }
 
-// SetSummary replaces the session's summary.
+// SetSummary commits, since a summary must never tell of more than the file holds, and replaces the session's summary.
 func (w *Writer) SetSummary(s *Summary) error {
 	p := w.project
 	s.Version = Version
 	content, err := json.Marshal(s)
-	if err != nil {
+	w.Mark.Summary = text.Hash(string(content))[:8]
+	if err = cmp.Or(err, w.Commit()); err != nil {
 		return err
 	}
 	old, _, err := sys.Read(p.summaryPath(s.ID), store.MaxNotes)

@@ -21,7 +21,9 @@ const (
 	// nothing, and the other stands in mid-turn in an agent that may stop without a word.
 	Idle    = "idle"
 	Stalled = "stalled"
-	Moved   = "moved" // to another project
+	// OpenAbroad is a session that was open on another machine when that last synced.
+	OpenAbroad = "open abroad"
+	Moved      = "moved" // to another project
 )
 
 // State is what hooks know about one session. It is small, and is written whole at each commit.
@@ -34,6 +36,9 @@ type State struct {
 	Branch     string `json:"branch,omitempty"`
 	// Agent is empty for the default one.
 	Agent string `json:"agent,omitempty"`
+	// Machine and Root are set only in a State that stands in for another machine's session.
+	Machine string `json:"machine,omitempty"`
+	Root    string `json:"root,omitempty"`
 	// DraftsDir is as in [agent.Hook].
 	DraftsDir string `json:"drafts_dir,omitempty"`
 	// Busy means that a prompt has come, and no Stop since.

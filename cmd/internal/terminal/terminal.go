@@ -1,0 +1,43 @@
+// Package terminal is what handoff-search and handoff-sync do differently for a person. No hook links it.
+package terminal
+
+import (
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/schollz/progressbar/v3"
+	"golang.org/x/term"
+)
+
+// Is reports whether a file is a terminal.
+func Is(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
+
+// AskSecret reads a line without showing it.
+func AskSecret(question string) (string, error) {
+	fmt.Fprint(os.Stderr, question)
+	defer fmt.Fprintln(os.Stderr)
+	answer, err := term.ReadPassword(int(os.Stdin.Fd()))
+	return string(answer), err
+}
+
+// Progress shows a bar on a terminal, once the work has proved long.
+func Progress(what string, total int64) (advance func(int64)) {
+	const long = 100 * time.Millisecond
+	if !Is(os.Stderr) {
+		return func(int64) {}
+	}
+	began := time.Now()
+	var done int64
+	var bar *progressbar.ProgressBar
+	return func(more int64) {
+		done += more
+		if bar == nil && done < total && time.Since(began) > long {
+			bar = progressbar.NewOptions64(total, progressbar.OptionSetDescription(what), progressbar.OptionSetWriter(os.Stderr),
+				progressbar.OptionThrottle(long/2), progressbar.OptionSetWidth(30), progressbar.OptionClearOnFinish())
+		}
+		if bar != nil {
+			_ = bar.Set64(done) // it is only a picture
+		}
+	}
+}
