@@ -74,7 +74,7 @@ func JSON(v any) string {
 // each tool refuses whatever could follow one of these and name a path, reach another project or delete.
 var preApproved = []string{
 	"handoff-write --draft", "handoff-write --notes -", "handoff-write --receipt",
-	"handoff-load list", "handoff-load show", "handoff-load verify", "handoff-load resume", "handoff-load discard",
+	"handoff-load list", "handoff-load show", "handoff-load verify", "handoff-load resume", "handoff-load discard", "handoff-load rules",
 	"handoff-recover-tail --lost",
 	"handoff-search --", "handoff-search --file", "handoff-search --commit", "handoff-search --show",
 }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"path/filepath"
 	"strings"
-	"text/tabwriter"
 
 	"github.com/handoff-toolkit/handoff/cmd/internal/cli"
 	"github.com/handoff-toolkit/handoff/cmd/internal/hook"
@@ -58,7 +57,7 @@ func run(c *cli.Call) error {
 	}
 	if args[0] == "" {
 		err = c.TryPayload()
-	} else if args[0] != "read" {
+	} else if args[0] == "resume" || args[0] == "discard" { // the others leave stdin to a loop around them
 		err = c.PeekSession()
 	}
 	if err != nil {
@@ -80,7 +79,9 @@ func run(c *cli.Call) error {
 }
 
 func lookUp(name, arg string) (command, error) {
-	do, known := map[string]command{"": brief, "list": list, "show": show, "verify": verify, "resume": resume, "discard": discard, "read": read}[name]
+	do, known := map[string]command{
+		"": brief, "list": list, "rules": listRules, "show": show, "verify": verify, "resume": resume, "discard": discard, "read": read,
+	}[name]
 	switch {
 	case !known:
 		return nil, cli.Usagef("unknown command %q", name)
@@ -124,17 +125,15 @@ func list(p *project.Project, _ string) (any, string, error) {
 	if len(all) == 0 {
 		p.Report.Warnf("this project has no handoffs yet")
 	}
-	var b strings.Builder
-	table := tabwriter.NewWriter(&b, 0, 0, 2, ' ', 0)
-	for _, l := range all {
-		summary := l.Summary
-		if !l.Curated {
-			summary = strings.TrimSpace("(no Notes) " + summary)
-		}
-		fmt.Fprintf(table, "%d\t%s\t%s\t%s\t%s\t%s\n", l.Number, l.Kind, l.Name, text.Minute(l.Time), cmp.Or(text.Line(l.Branch), "-"), summary)
+	return all, table(all), nil
+}
+
+func listRules(p *project.Project, _ string) (any, string, error) {
+	entries := load.Inspect(p).Rules()
+	if len(entries) == 0 {
+		p.Report.Warnf("this project has no rules; handoff-write --rule TEXT adds one")
 	}
-	err := table.Flush()
-	return all, b.String(), err
+	return entries, rulesTable(entries), nil
 }
 
 func show(p *project.Project, name string) (any, string, error) {

@@ -65,7 +65,9 @@ func run(c *cli.Call) error {
 	if err != nil {
 		return err
 	}
-	if err = report(p, o); errors.Is(err, replay.ErrNoTranscript) {
+	// For plain turns, the bash tool's scripts expect success.
+	expectsData := o.asJSON || (o.digest && o.id != "")
+	if err = report(p, o); errors.Is(err, replay.ErrNoTranscript) && !expectsData {
 		c.Warnf("%v; there is nothing to recover", err)
 		return nil
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/handoff-toolkit/handoff/cmd/internal/cli"
 	"github.com/handoff-toolkit/handoff/cmd/internal/drift"
 	"github.com/handoff-toolkit/handoff/cmd/internal/hook"
+	"github.com/handoff-toolkit/handoff/cmd/internal/load"
 	"github.com/handoff-toolkit/handoff/cmd/internal/project"
 	"github.com/handoff-toolkit/handoff/cmd/internal/publish"
 	"github.com/handoff-toolkit/handoff/cmd/internal/store"
@@ -56,6 +57,7 @@ Examples:
 type options struct {
 	publish.Request
 	notes, sessionID, receipt, archive                         string
+	rules                                                      []string
 	draft, draftPath, check, ifCurated, restamp, trust, asJSON bool
 }
 
@@ -117,6 +119,13 @@ func parse(c *cli.Call) (*options, error) {
 		o.Close = append(o.Close, strings.Split(ids, ",")...)
 		return nil
 	})
+	f.Func("rule", "", func(rule string) error {
+		if strings.TrimSpace(rule) == "" {
+			return errors.New("it needs some text")
+		}
+		o.rules = append(o.rules, rule)
+		return nil
+	})
 	c.TakeAgentFlag()
 	f.BoolVar(&o.draft, "draft", false, "")
 	f.BoolVar(&o.draftPath, "draft-path", false, "")
@@ -150,7 +159,7 @@ func validate(c *cli.Call, o *options) error {
 	for _, err := range []error{
 		c.Allow("draft", withNotes), c.Allow("notes", withNotes), c.Allow("if-curated", "if-stale-by session-id takeover json"),
 		c.Allow("receipt", "session-id json"), c.Allow("restamp", "session-id json"), c.Allow("trust", "json"), c.Allow("archive", ""),
-		c.Allow("draft-path", "session-id"),
+		c.Allow("draft-path", "session-id"), c.Allow("rule", "close session-id json"),
 	} {
 		if err != nil {
 			return err
@@ -171,8 +180,8 @@ func validate(c *cli.Call, o *options) error {
 		return cli.Usagef("inside a session, --session-id cannot name another one here")
 	case c.Given("label") && !home.ValidLabel(o.Label):
 		return cli.Usagef("the label %.80q is invalid: use up to 80 letters, digits, dots, _ and -", o.Label)
-	case (o.Export || o.Label != "") && !o.hasNotes():
-		return cli.Usagef("--label and --export need Notes: add --notes or --draft")
+	case (o.Export || o.Label != "") && !o.hasNotes() && o.Close != nil:
+		return cli.Usagef("with no Notes, --close cannot be combined with --label or --export")
 	case c.Given("receipt") && strings.TrimSpace(o.receipt) == "":
 		return cli.Usagef("--receipt needs some text, if only 'nothing'")
 	case slices.Contains(o.Close, ""):
@@ -187,6 +196,8 @@ func readPayload(c *cli.Call, o *options) error {
 	byModel := o.hasNotes() || o.receipt != "" || o.check
 	switch {
 	case o.notes == "-":
+		return nil
+	case !o.hasNotes() && (o.Close != nil || o.rules != nil || o.trust || o.archive != ""): // a loop around it keeps its stdin
 		return nil
 	case o.ifCurated:
 		return c.TryPayload()
@@ -203,7 +214,7 @@ func write(p *project.Project, o *options) (*publish.Written, error) {
 	case o.draft:
 		return publish.Draft(p, o.Request)
 	case o.notes != "":
-		raw, err := readNotes(o.notes)
+		raw, err := readNotes(p, o.notes)
 		if err != nil {
 			return nil, err
 		}
@@ -212,6 +223,14 @@ func write(p *project.Project, o *options) (*publish.Written, error) {
 			err = publish.Rescue(p, raw, err)
 		}
 		return written, err
+	case o.rules != nil:
+		return publish.AddRules(p, o.rules, o.Close)
+	case o.Export || o.Label != "":
+		doc, err := load.Inspect(p).Portable()
+		if err != nil {
+			return nil, err
+		}
+		return publish.Export(p, doc, o.Request)
 	case o.Close != nil:
 		return publish.Close(p, o.Close)
 	case o.receipt != "":
@@ -252,16 +271,16 @@ func switchArchive(p *project.Project, on bool) error {
 	return nil
 }
 
-func readNotes(source string) (string, error) {
+func readNotes(p *project.Project, source string) (string, error) {
 	data, _, err := sys.ReadNamed(source, store.MaxNotes)
-	return data, err
+	return p.Text("the text of the Notes", data), err
 }
 
 // notesToCheck returns the Notes that were named, else the session's draft, else the current ones.
 func notesToCheck(p *project.Project, o *options) (string, error) {
 	switch {
 	case o.notes != "":
-		return readNotes(o.notes)
+		return readNotes(p, o.notes)
 	case o.draft || publish.HasDraft(p):
 		return publish.ReadDraft(p)
 	}

@@ -47,8 +47,14 @@ func ParseNotes(s string) *Notes {
 	var current Section
 	var body []string
 	var fence text.Fence
+	var headings outline
+	var group string
 	start := func(next Section) {
 		current.Body = strings.Trim(strings.Join(body, "\n"), "\n")
+		if group != "" {
+			current.Body = grouped(current.Body, group)
+			group = ""
+		}
 		ownHeading := current.Topic == Prose && current.Title != ""
 		if current.Body != "" || ownHeading {
 			n.Sections = append(n.Sections, current)
@@ -64,12 +70,15 @@ func ParseNotes(s string) *Notes {
 		}
 		line = strings.TrimRight(line, " \t\u00a0")
 		if section, used := heading(lines[i:]); used > 0 {
+			section, nextGroup := headings.place(section, line)
 			start(section)
+			group = nextGroup
 			i += used - 1
 			continue
 		}
 		if current.Topic != NextStep && isActionLine(line) {
 			start(Section{Topic: NextStep, Level: 3, Title: string(NextStep)})
+			headings = outline{}
 		}
 		indent, marker, rest := splitBullet(line)
 		numberedStep := current.Topic == NextStep && strings.ContainsAny(marker, "0123456789")

@@ -3,7 +3,7 @@
 // Command bench times the tools as whole processes, and prints the table of docs/performance.md.
 // It needs git, bash, jq, rg and 2.5 GB of temporary space.
 //
-//	go run ./tools/bench [-rounds 201] [-only hooks,large,sessions,first,digest,memory,search]
+//	go run ./tools/bench [-rounds 201] [-only hooks,agents,large,sessions,first,digest,memory,search,sync]
 package main
 
 import (
@@ -21,7 +21,7 @@ import (
 
 var (
 	rounds = flag.Int("rounds", 201, "runs of each short process")
-	only   = flag.String("only", "hooks,large,sessions,first,digest,memory,search", "the parts to run")
+	only   = flag.String("only", "hooks,agents,large,sessions,first,digest,memory,search,sync", "the parts to run")
 )
 
 func main() {
@@ -40,7 +40,7 @@ func main() {
 			runtime.Version(), runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), version("git"), version("jq"))
 		parts := map[string]func(){
 			"hooks": b.hooks, "large": b.large, "sessions": b.sessions, "first": b.first, "digest": b.digest, "memory": b.memory,
-			"search": b.search,
+			"search": b.search, "agents": b.agents, "sync": b.sync,
 		}
 		for name := range strings.SplitSeq(*only, ",") {
 			parts[name]()
@@ -142,16 +142,16 @@ func (b *bench) hooks() {
 	t := interleave(*rounds, empty, status, prompt, b.stop(s), b.stop(small), plain(s.project, b.path("handoff-stop"), "--version"))
 	compare("empty Go program", t[0], t[0], "empty", 0)
 	compare("start-up alone: `handoff-stop --version`", t[5], t[0], "empty", 0)
-	compare("`handoff-statusline`", t[1], t[0], "empty", 1.5)
-	compare("`handoff-stop` at UserPromptSubmit", t[2], t[0], "empty", 1.5)
-	compare("`handoff-stop` after a 20 KB turn", t[3], t[0], "empty", 2)
+	compare("`handoff-statusline`", t[1], t[0], "empty", 1.35)
+	compare("`handoff-stop` at UserPromptSubmit", t[2], t[0], "empty", 1.35)
+	compare("`handoff-stop` after a 20 KB turn", t[3], t[0], "empty", 1.6)
 	compare("the same", t[3], t[4], "on a 1 MB transcript", 1.1)
 	t = interleave(*rounds, empty, b.end(s), b.load(s), b.end(curated), b.load(curated), plain(s.project, "bash", "-c", baseline), gitStatus(s))
 	compare("one `git status`", t[6], t[0], "empty", 0)
-	compare("`handoff-load`, no Notes", t[2], t[0], "empty", 6)
-	compare("`handoff-load`, Notes and rules", t[4], t[0], "empty", 6)
-	compare("`handoff-write --if-curated`, publishing", t[1], t[0], "empty", 6)
-	compare("`handoff-write --if-curated`, keeping Notes", t[3], t[0], "empty", 6)
+	compare("`handoff-load`, no Notes", t[2], t[0], "empty", 5)
+	compare("`handoff-load`, Notes and rules", t[4], t[0], "empty", 5)
+	compare("`handoff-write --if-curated`, publishing", t[1], t[0], "empty", 5)
+	compare("`handoff-write --if-curated`, keeping Notes", t[3], t[0], "empty", 5)
 	compare("baseline: bash, one jq, `git rev-parse`", t[5], t[0], "empty", 0)
 }
 

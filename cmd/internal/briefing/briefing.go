@@ -44,6 +44,8 @@ type Input struct {
 	Notes     *document.Notes
 	NotesFrom string // where they were read
 	NotesTime time.Time
+	// Done is the one line that stands for Notes whose work is over.
+	Done string
 	// Overtaken counts the sessions that have worked since the Notes were written.
 	Overtaken int
 	// Reports come newest first; only the first competes with the Notes for room.
@@ -75,7 +77,7 @@ type Input struct {
 // Empty reports whether there is nothing to say.
 func (in *Input) Empty() bool {
 	listed := len(in.Reports) + len(in.Binding) + len(in.Reference) + len(in.Drift) + len(in.Others) + len(in.Earlier) + in.More
-	return listed == 0 && in.Notes == nil && in.Snapshot+in.Rebuilt == ""
+	return listed == 0 && in.Notes == nil && in.Snapshot+in.Rebuilt+in.Done == ""
 }
 
 // Render writes the briefing. If it must cut, it says what, and which command shows the rest.
@@ -205,6 +207,9 @@ func (in *Input) opening() *section {
 	}
 	for _, warning := range in.Warnings {
 		s.add(driftFound, "Warning: "+document.Neutralise(text.Clip(text.Line(warning), 400)))
+	}
+	if in.Done != "" {
+		s.add(always, "", document.Neutralise(text.Line(in.Done)))
 	}
 	if advice := in.advice(); advice != "" {
 		s.add(always, "", advice)

@@ -49,7 +49,7 @@ func TestMerge(t *testing.T) {
 
 func TestParseNotes(t *testing.T) {
 	for raw, want := range map[string]string{
-		"a\x00b":                                "the Notes hold NUL bytes, so they are UTF-16 or binary; save them as UTF-8",
+		"a\x00b":                                "the Notes hold NUL bytes, so they are binary, or UTF-16 with no byte order mark; save them as UTF-8",
 		" \n":                                   "the Notes are empty",
 		"---\nstatus: done\n---":                "---\nstatus: done\n---",
 		"## Notes from this session\ntext":      "text",

@@ -73,6 +73,11 @@ func (m *Merger) Merge(carried, stated []document.Item) []document.Item {
 		byWording[Wording(item)] = i
 	}
 	for _, item := range stated {
+		bearer, carried := byID[item.ID]
+		anothersID := item.ID != "" && m.taken[item.ID] && (!carried || !restates(item, items[bearer]))
+		if anothersID && item.Date == "" {
+			item = withoutID(item, byWording)
+		}
 		if item.ID == "" && item.Date != "" {
 			item.Text += " (" + item.Date + ")" // the author's own date, not one of ours
 		}
@@ -91,6 +96,27 @@ func (m *Merger) Merge(carried, stated []document.Item) []document.Item {
 	}
 	m.identify(items)
 	return slices.DeleteFunc(items, m.close)
+}
+
+// restates reports whether an item means the carried one whose id it bears. An id that we did not
+// make, such as [401] or [add], may be the author's tag for several.
+func restates(item, carried document.Item) bool {
+	mixed := strings.ContainsAny(item.ID, "0123456789") && strings.ContainsAny(item.ID, "abcdef")
+	if mixed || strings.HasPrefix(text.Hash(Wording(carried)), item.ID) {
+		return true
+	}
+	now := strings.Fields(strings.ReplaceAll(Wording(item), ",", ""))
+	before := strings.Fields(strings.ReplaceAll(Wording(carried), ",", ""))
+	return 4*len(Difference(before, now)) <= len(before)
+}
+
+// withoutID gives an item's brackets back to its text, unless the text is known without them.
+func withoutID(item document.Item, byWording map[string]int) document.Item {
+	if _, known := byWording[Wording(item)]; !known {
+		item.Text = "[" + item.ID + "] " + item.Text
+	}
+	item.ID = ""
+	return item
 }
 
 // admit dates a new item. One that was pasted from another handoff keeps its id and date, if the id is free.

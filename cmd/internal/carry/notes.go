@@ -17,7 +17,7 @@ const MaxLog = 200
 // ParseNotes reads Notes as they were handed in, and makes them fit to store.
 func ParseNotes(raw string) (*document.Notes, error) {
 	if strings.Contains(raw, "\x00") {
-		return nil, errors.New("the Notes hold NUL bytes, so they are UTF-16 or binary; save them as UTF-8")
+		return nil, errors.New("the Notes hold NUL bytes, so they are binary, or UTF-16 with no byte order mark; save them as UTF-8")
 	}
 	notes := document.ParseNotes(redact.Text(text.Printable(raw)))
 	if len(notes.Sections) == 0 && notes.FrontMatter == "" {
@@ -58,7 +58,7 @@ func (m *Merger) Notes(notes *document.Notes, parents []*document.Document) {
 		theirs := document.ParseNotes(parent.Notes)
 		goal = cmp.Or(theirs.Text(document.Goal), goal)
 		for _, topic := range Carried() {
-			items := dated(itemsIn(theirs.Text(topic)), parent.Time)
+			items := dated(document.Entries(theirs.Text(topic)), parent.Time)
 			m.reserve(items)
 			carried[topic] = append(carried[topic], items...)
 		}
@@ -79,20 +79,6 @@ func (m *Merger) Notes(notes *document.Notes, parents []*document.Document) {
 		notes.SetItems(topic, m.Merge(carried[topic], notes.Items(topic)))
 	}
 	setLog(notes, append(log, notes.Items(document.Log)...))
-}
-
-// itemsIn returns the list items of some Markdown, and each paragraph between them as one more.
-func itemsIn(markdown string) []document.Item {
-	items, prose := document.ParseItems(markdown)
-	for paragraph := range strings.SplitSeq(prose, "\n\n") {
-		paragraph = strings.TrimSpace(paragraph)
-		onlyHeading := strings.HasPrefix(paragraph, "#") && !strings.Contains(paragraph, "\n")
-		if !onlyHeading {
-			more, _ := document.ParseItems("- " + text.Line(paragraph))
-			items = append(items, more...)
-		}
-	}
-	return items
 }
 
 // OnlyRules reports whether Notes say nothing but rules.

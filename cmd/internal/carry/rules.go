@@ -10,7 +10,7 @@ const maxRules = 3 << 10
 
 // RulesOf returns a handoff's rules. The bash tool allowed prose there, so a paragraph counts as one.
 func RulesOf(doc *document.Document) []document.Item {
-	items := itemsIn(doc.Rules)
+	items := document.Entries(doc.Rules)
 	NewMerger(doc.Time, nil).identify(items)
 	return dated(items, doc.Time)
 }
@@ -22,6 +22,10 @@ func (m *Merger) Rules(carried []document.Item, notes *document.Notes) (rules, r
 		notes = &document.Notes{}
 	}
 	stated := notes.Items(document.Rules)
+	if len(stated) == 0 { // beside a list, a sentence is taken for a remark on it
+		stated = document.Entries(notes.Text(document.Rules))
+		notes.Sections = slices.DeleteFunc(notes.Sections, func(s document.Section) bool { return s.Topic == document.Rules })
+	}
 	notes.SetItems(document.Rules, nil)
 
 	was := map[string]document.Item{}

@@ -40,7 +40,7 @@ func Lint(root string, notes *document.Notes) (problems []string) {
 	if n := len(notes.Items(document.ExpectedState)) - len(notes.Predicates()); n > 0 {
 		add("%s under Expected state not of the form `command` → `output`", text.Count(n, "line"))
 	}
-	if _, prose := document.ParseItems(notes.Text(document.Rules)); prose != "" {
+	if items, prose := document.ParseItems(notes.Text(document.Rules)); prose != "" && items != nil {
 		add("text under Rules that is not a list item does not become a rule")
 	}
 	prose := withoutCode(notes)

@@ -30,7 +30,7 @@ func Stop(p *project.Project) error {
 		firstWithoutLoader = r.State.Attached.IsZero() && r.State.Dump.Length == 0
 		record.Prompted(r.State, p.Now)
 		meter.StopRan(&r.State.Reminders)
-		err := r.CatchUp(func(w *dump.Writer) { w.Stop(stop) })
+		err := r.CatchUpTurn(func(w *dump.Writer) { w.Stop(stop) })
 		record.Stopped(p, r.State)
 		r.ArchiveIfLong()
 		endsOnError := r.State.Reading.Failed && p.Hook.Reply == ""

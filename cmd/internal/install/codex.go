@@ -2,9 +2,8 @@ package install
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
-	"io/fs"
+	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -14,6 +13,7 @@ import (
 
 	"github.com/handoff-toolkit/handoff/cmd/internal/agent/codex"
 	"github.com/handoff-toolkit/handoff/cmd/internal/repo"
+	"github.com/handoff-toolkit/handoff/cmd/internal/sys"
 	installd "github.com/handoff-toolkit/handoff/install.d"
 	"github.com/handoff-toolkit/handoff/pkg/text"
 )
@@ -55,7 +55,8 @@ func (d *doctor) checkCodex(g guest) {
 	}
 	var config codexConfig
 	path := filepath.Join(g.Dir, "config.toml")
-	if _, err := toml.DecodeFile(path, &config); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	content, _ := os.ReadFile(path) // without it, nothing is approved
+	if _, err := toml.Decode(sys.Decode(string(content)), &config); err != nil {
 		d.add(broken, g.Name, "correct the file", "%s cannot be read: %v", path, err)
 		return
 	}

@@ -1,6 +1,8 @@
 package install
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -15,6 +17,7 @@ import (
 	"github.com/handoff-toolkit/handoff/cmd/internal/agent"
 	"github.com/handoff-toolkit/handoff/cmd/internal/briefing"
 	"github.com/handoff-toolkit/handoff/cmd/internal/repo"
+	"github.com/handoff-toolkit/handoff/cmd/internal/store"
 	"github.com/handoff-toolkit/handoff/cmd/internal/store/home"
 	"github.com/handoff-toolkit/handoff/cmd/internal/sys"
 	installd "github.com/handoff-toolkit/handoff/install.d"
@@ -295,6 +298,8 @@ func (d *doctor) checkSurroundings() {
 		d.add(warn, "variables", "set CLAUDE_CONFIG_DIR to the same directory", "CLAUDE_HOME chose %s, but Claude Code reads %s", d.dir, d.home.Dir)
 	}
 	if _, err := exec.LookPath("git"); err != nil {
-		d.add(note, "git", "install git", "without it there is no snapshot, and in a repository no rule binds")
+		d.add(note, "git", "install git", "without it nothing is known of commits, and a pin binds only after --trust")
+	} else if err := repo.Find(cmp.Or(d.Project, ".")).Track(context.Background(), store.CurrentPath).Err; err != nil && !errors.Is(err, repo.ErrNoGit) {
+		d.add(warn, "git", "", "it does not work in this project: %v", err)
 	}
 }

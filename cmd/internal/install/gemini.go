@@ -7,6 +7,7 @@ import (
 	"runtime"
 
 	"github.com/handoff-toolkit/handoff/cmd/internal/agent/gemini"
+	"github.com/handoff-toolkit/handoff/cmd/internal/sys"
 	installd "github.com/handoff-toolkit/handoff/install.d"
 )
 
@@ -30,7 +31,7 @@ func (d *doctor) checkGemini(g guest) {
 	if err != nil {
 		return // it needs none
 	}
-	t, err := parseJSON(withoutComments(string(content)))
+	t, err := parseJSON(withoutComments(sys.Decode(string(content))))
 	if err != nil {
 		d.add(warn, g.Name, "correct the file; comments may stay", "Gemini CLI will not start with %s: %v", path, err)
 	} else if t.get("hooksConfig", "enabled").is('f') {

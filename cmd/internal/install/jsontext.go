@@ -10,6 +10,7 @@ import (
 
 	"github.com/tailscale/hujson"
 
+	"github.com/handoff-toolkit/handoff/cmd/internal/sys"
 	installd "github.com/handoff-toolkit/handoff/install.d"
 )
 
@@ -33,13 +34,16 @@ type node struct {
 }
 
 func parseJSON(content string) (*jsonText, error) {
-	body := strings.TrimPrefix(content, byteOrderMark)
-	t := &jsonText{bom: content[:len(content)-len(body)], body: body}
+	body := sys.Decode(content)
+	t := &jsonText{body: body}
+	if strings.HasPrefix(content, byteOrderMark) { // UTF-16 becomes plain UTF-8, which every agent reads
+		t.bom = byteOrderMark
+	}
 	if strings.TrimSpace(body) == "" {
 		t.body = "{}\n"
 	}
 	if strings.Contains(body, "\x00") {
-		return nil, errors.New("it holds NUL bytes, so it is UTF-16 or binary; save it as UTF-8")
+		return nil, errors.New("it holds NUL bytes, so it is binary, or UTF-16 with no byte order mark; save it as UTF-8")
 	}
 	// hujson allows comments and trailing commas, and the client does not.
 	var syntax *json.SyntaxError

@@ -65,6 +65,12 @@ func wire(content string, s *commands, w *wiring, want wantedSettings) (wired st
 		return "", nil, err
 	}
 	e := &editor{jsonText: t.fold(), commands: s, wiring: w}
+	if want.onlyHooks {
+		e.bom = "" // Codex would ignore the file
+	}
+	if strings.Contains(content, "\x00") {
+		e.notes = append(e.notes, "the settings were in UTF-16, and are now in UTF-8")
+	}
 	first := !s.wiredIn(t)
 	if first {
 		*w = wiring{Before: []byte(content), Created: w.Created}

@@ -2,6 +2,7 @@ package load
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -58,7 +59,9 @@ func brief(v *View, c thread.Choice, source string) *Briefing {
 	d := newDraft(v)
 	d.addRules()
 	left := d.addLater(c.Later)
-	if c.Notes != nil {
+	if d.areDone(c.Notes) && source != pickUp {
+		d.addDone(c.Notes)
+	} else if c.Notes != nil {
 		d.addNotes(c.Notes)
 		d.addWriter(c.Notes, source)
 	} else if source != agent.Compact {
@@ -69,6 +72,7 @@ func brief(v *View, c thread.Choice, source string) *Briefing {
 	chain := d.addEarlier(c)
 	if source == agent.Startup || (source == agent.Clear && len(d.loaded) == 0) {
 		d.addSnapshot(c)
+		d.addNewerExport(c.Notes)
 		d.in.Others = others(v, c, chain)
 	}
 	d.in.UserFirst = source == agent.Compact
@@ -173,7 +177,7 @@ func (d *draft) addLater(later *thread.PastSession) *journal.Changes {
 		left = nil // another checkout's branch is no premise of this one
 	}
 	if d.addReport(about, report, later.Name()) {
-		d.loaded = append(d.loaded, "the record of the last session ("+briefing.Age(later.Time, d.p.Now)+d.where(later.State)+")")
+		d.loaded = append(d.loaded, "the record of the last session ("+briefing.Age(later.Time, d.p.Now)+d.where(later.State)+")"+aboutSession(d.View, later.ID))
 		d.in.Recover = true
 	}
 	return left
@@ -208,7 +212,32 @@ func (d *draft) addNotes(h *store.Handoff) {
 	if h.External && h.Root != "" && !d.p.Store.HasRoot(h.Root) {
 		in.Warnings = append(in.Warnings, "these Notes were written in another project, "+text.Path(h.Root))
 	}
-	d.loaded = slices.Insert(d.loaded, 0, "Notes from "+describe(d.p, h))
+	d.loaded = slices.Insert(d.loaded, 0, aboutNotes(d.p, h, in.Notes))
+}
+
+// areDone reports whether Notes say that their work is over, and their writer has done nothing since. h may be nil.
+func (d *draft) areDone(h *store.Handoff) bool {
+	if h == nil {
+		return false
+	}
+	writer := d.states.Of(h.Session)
+	status := strings.ToLower(document.ParseNotes(text.Head(h.Notes, 2<<10)).Field("status"))
+	return text.InList("done complete completed", status) && (writer == nil || !writer.Worked)
+}
+
+func (d *draft) addDone(h *store.Handoff) {
+	d.in.Done = fmt.Sprintf("The last Notes (%s) say that their work is done: %s. %s shows them.", briefing.Age(h.Time, d.p.Now),
+		cmp.Or(firstWords(summary(h)), "no summary"), text.Code(d.p.Command("handoff-load")+" show "+nameOf(d.p, h)))
+	d.loaded = append(d.loaded, "one line on finished work")
+	d.reported = append(d.reported, h.Session)
+}
+
+// addNewerExport names a HANDOFF.md that someone else has written since the Notes, which may be nil.
+func (d *draft) addNewerExport(notes *store.Handoff) {
+	if h := newerExport(d.View, notes); h != nil {
+		d.in.Warnings = append(d.in.Warnings, fmt.Sprintf("%s is newer than these Notes (%q): %s resume %[1]s loads it",
+			store.ExportPath, firstWords(summary(h)), d.p.Command("handoff-load")))
+	}
 }
 
 // addWriter reports on the session that wrote some Notes: from its state if that is fresher, else from the handoff.
@@ -280,7 +309,7 @@ func (d *draft) addFaults(c thread.Choice) {
 
 func (d *draft) advise(c thread.Choice, source string) {
 	in := &d.in
-	if c.Notes != nil {
+	if in.Notes != nil {
 		in.Advice = briefing.AskFirst
 		if source == pickUp || (freshContext(source) && d.areFresh(c)) {
 			in.Advice = briefing.GoOn
@@ -313,32 +342,4 @@ func (d *draft) areFresh(c thread.Choice) bool {
 func (d *draft) render() *Briefing {
 	in := &d.in
 	return &Briefing{Text: briefing.Render(in), Message: d.message(), Rules: in.Binding, Drift: in.Drift, Recover: in.Recover}
-}
-
-// message is the one line that the user gets.
-func (d *draft) message() string {
-	in := &d.in
-	var parts []string
-	loaded := d.loaded
-	if len(in.Binding) > 0 {
-		loaded = append(loaded, "the standing rules")
-	}
-	if len(loaded) > 0 {
-		parts = append(parts, "loaded "+strings.Join(loaded, " and "))
-	}
-	if in.Rebuilt != "" {
-		parts = append(parts, "rebuilt: "+in.Rebuilt)
-	}
-	if i := slices.IndexFunc(in.Drift, func(f drift.Finding) bool { return f.Severity == drift.Broken }); i >= 0 {
-		parts = append(parts, text.Clip(in.Drift[i].String(), 200))
-	} else if len(in.Drift) > 0 {
-		parts = append(parts, text.Clip(in.Drift[0].String(), 120))
-	}
-	if len(in.Others) > 0 {
-		parts = append(parts, text.Count(len(in.Others), "other thread")+" (handoff-load list)")
-	}
-	if in.Recover {
-		parts = append(parts, d.p.Skill("handoff-recover")+" can write the missing Notes")
-	}
-	return text.Line(strings.Join(slices.Concat(parts, in.Warnings, d.p.Settings.Invalid), "; "))
 }

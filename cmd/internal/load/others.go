@@ -5,13 +5,13 @@ import (
 	"slices"
 	"time"
 
+	"github.com/handoff-toolkit/handoff/cmd/internal/agent"
 	"github.com/handoff-toolkit/handoff/cmd/internal/briefing"
 	"github.com/handoff-toolkit/handoff/cmd/internal/project"
 	"github.com/handoff-toolkit/handoff/cmd/internal/store"
 	"github.com/handoff-toolkit/handoff/cmd/internal/store/archive"
 	"github.com/handoff-toolkit/handoff/cmd/internal/store/journal"
 	"github.com/handoff-toolkit/handoff/cmd/internal/thread"
-	"github.com/handoff-toolkit/handoff/pkg/document"
 	"github.com/handoff-toolkit/handoff/pkg/text"
 )
 
@@ -26,13 +26,14 @@ func others(v *View, c thread.Choice, listed []*archive.Summary) (lines []string
 	for i := range v.states {
 		state := &v.states[i]
 		if state.ID != v.me.ID && state.Worktree == v.p.Worktree() && v.threads.Running(state) {
-			lines = append(lines, fmt.Sprintf("Session %s is running in another terminal, last active %s.", state.ID, briefing.Age(state.Active, v.p.Now)))
+			lines = append(lines, fmt.Sprintf("Session %s is running in another terminal, last active %s%s.",
+				agent.ShortID(state.ID), briefing.Age(state.Active, v.p.Now), aboutSession(v, state.ID)))
 		}
 	}
 	for _, s := range v.threads.Unsaved() {
 		inThread := slices.ContainsFunc(listed, func(earlier *archive.Summary) bool { return earlier.ID == s.ID })
 		if !inThread && leftBehind(v, s, c) {
-			lines = append(lines, sessionLine(s))
+			lines = append(lines, sessionLine(v, s))
 		}
 	}
 	if len(lines) > most {
@@ -92,7 +93,7 @@ func othersSince(v *View) (lines []string) {
 	}
 	for _, s := range v.threads.Unsaved() {
 		if s.Time.After(v.me.Active) {
-			lines = append(lines, sessionLine(s))
+			lines = append(lines, sessionLine(v, s))
 		}
 	}
 	return lines[:min(most, len(lines))]
@@ -107,12 +108,12 @@ func threadLine(p *project.Project, h *store.Handoff) string {
 		line += ", on " + text.Code(h.Meta.Branch) + ","
 	}
 	line += " saved a handoff at " + text.Minute(h.Time)
-	if summary := document.ParseNotes(h.Notes).Field("summary"); summary != "" {
-		line += ` ("` + text.Clip(summary, 100) + `")`
+	if subject := summary(h); subject != "" {
+		line += ` ("` + subject + `")`
 	}
 	return line + ": " + p.Skill("pickup") + " " + h.Meta.ID + " takes it up."
 }
 
-func sessionLine(s *thread.PastSession) string {
-	return fmt.Sprintf("A session ended without Notes at %s: handoff-load show %s", text.Minute(s.Time), s.Name())
+func sessionLine(v *View, s *thread.PastSession) string {
+	return fmt.Sprintf("A session ended without Notes at %s%s; see handoff-load show %s", text.Minute(s.Time), aboutSession(v, s.ID), s.Name())
 }

@@ -2,12 +2,16 @@ package load
 
 import (
 	"cmp"
+	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/handoff-toolkit/handoff/cmd/internal/portable"
 	"github.com/handoff-toolkit/handoff/cmd/internal/publish"
 	"github.com/handoff-toolkit/handoff/cmd/internal/rules"
+	"github.com/handoff-toolkit/handoff/cmd/internal/store"
 	"github.com/handoff-toolkit/handoff/cmd/internal/thread"
 	"github.com/handoff-toolkit/handoff/pkg/document"
 	"github.com/handoff-toolkit/handoff/pkg/redact"
@@ -34,16 +38,36 @@ func usual(v *View) thread.Choice {
 		return thread.Choice{Notes: label}
 	}
 	c := inHand(v)
-	for _, h := range portable.InProject(v.p) {
-		newer := c.Notes != nil && h.Time.After(c.Notes.Time)
-		if newer && portable.IsExport(v.p, h) && v.handoffs.ByID(h.Meta.ID) == nil {
-			c.Notes = h
-		}
-	}
+	c.Notes = cmp.Or(newerExport(v, c.Notes), c.Notes)
 	if c.Notes == nil && c.Later == nil && isSnapshot(v.handoffs.Current) {
 		c.Later = thread.FromSnapshot(v.handoffs.Current)
 	}
 	return c
+}
+
+// newerExport returns HANDOFF.md if it is newer than notes, and no copy of one of our own. Either may be nil.
+func newerExport(v *View, notes *store.Handoff) *store.Handoff {
+	info, err := os.Lstat(filepath.Join(v.p.Store.Root, store.ExportPath))
+	if notes == nil || err != nil || !info.ModTime().After(notes.Time) {
+		return nil
+	}
+	for _, h := range portable.InProject(v.p) {
+		if portable.IsExport(v.p, h) && h.Path != notes.Path && v.handoffs.ByID(h.Meta.ID) == nil {
+			return h
+		}
+	}
+	return nil
+}
+
+// Rules returns the project's, with the pin.
+func (v *View) Rules() []rules.Entry {
+	return append([]rules.Entry{}, rules.Active(v.p, v.handoffs).Entries...)
+}
+
+// withoutComments drops the lines that only our tools read.
+func withoutComments(document string) string {
+	lines := slices.DeleteFunc(strings.Split(document, "\n"), func(line string) bool { return strings.HasPrefix(line, "<!-- HANDOFF_") })
+	return strings.ReplaceAll(strings.Join(lines, "\n"), "\n\n\n", "\n\n")
 }
 
 // Show returns one handoff whole, as text that cannot bind.
@@ -67,7 +91,7 @@ func (v *View) Show(name string) (listed *Listed, whole string, err error) {
 		if book := rules.Current(v.p, v.handoffs.Current); h == v.handoffs.Current && !rules.HasUntaken(book, h) {
 			h.Rules = document.FormatItems(book.Items()) // another worktree may have changed them since
 		}
-		return listed, redact.Text(h.RenderPlain()), nil
+		return listed, withoutComments(redact.Text(h.RenderPlain())), nil
 	}
 }
 

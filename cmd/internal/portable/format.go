@@ -10,6 +10,7 @@ import (
 
 	"github.com/handoff-toolkit/handoff/cmd/internal/carry"
 	"github.com/handoff-toolkit/handoff/cmd/internal/store"
+	"github.com/handoff-toolkit/handoff/cmd/internal/sys"
 	"github.com/handoff-toolkit/handoff/pkg/document"
 	"github.com/handoff-toolkit/handoff/pkg/text"
 )
@@ -19,7 +20,8 @@ const marker = "<!-- HANDOFF_EXPORT: "
 // Meta is the last line of a label or a HANDOFF.md that we wrote.
 type Meta struct {
 	document.Meta
-	Root    string    `json:"root"`
+	// Root is left out of a HANDOFF.md, which may be committed.
+	Root    string    `json:"root,omitempty"`
 	Session string    `json:"session,omitempty"`
 	Time    time.Time `json:"time"`
 	Body    string    `json:"body"` // a hash of the text above, to tell whether anyone edited it
@@ -53,6 +55,7 @@ func withMeta(body string, meta Meta) string {
 
 // Split separates our last line from a file, if it has one.
 func Split(raw string) (body string, meta Meta) {
+	raw = strings.ReplaceAll(sys.Decode(raw), "\r\n", "\n")
 	before, rest, found := strings.Cut(raw, "\n"+marker)
 	line, after, _ := strings.Cut(rest, "\n")
 	if !found || json.Unmarshal([]byte(strings.TrimSuffix(strings.TrimSpace(line), " -->")), &meta) != nil {
@@ -66,6 +69,7 @@ func (m Meta) Describes(body string) bool { return m.Body == text.Hash(body) }
 
 // AddToLog returns a file with one more entry in its Log. Another tool's text stays as it is.
 func AddToLog(raw, entry string) (string, error) {
+	raw = sys.Decode(raw)
 	_, last, _ := strings.Cut(raw, "\n"+marker)
 	if err := store.CheckVersion("the label", []byte(last), 1); err != nil {
 		return "", err

@@ -19,10 +19,11 @@ import (
 
 // Parse reads any Markdown handoff. Its rules join its Notes, where they cannot bind.
 func Parse(p *project.Project, path, raw string, modified time.Time) (*store.Handoff, error) {
-	if strings.Contains(raw, "\x00") {
-		return nil, errors.New(path + " holds NUL bytes, so it is UTF-16 or binary; save it as UTF-8")
+	content := p.Text(filepath.Base(path), raw)
+	if strings.Contains(content, "\x00") {
+		return nil, errors.New(path + " holds NUL bytes, so it is binary, or UTF-16 with no byte order mark; save it as UTF-8")
 	}
-	body, meta := Split(raw)
+	body, meta := Split(content)
 	doc, err := document.Parse(body)
 	if err == nil && doc.Name != "" {
 		doc.Time = cmp.Or(doc.Time, modified)

@@ -5,12 +5,15 @@ package project
 import (
 	"errors"
 	"path/filepath"
+	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/handoff-toolkit/handoff/cmd/internal/agent"
 	"github.com/handoff-toolkit/handoff/cmd/internal/repo"
 	"github.com/handoff-toolkit/handoff/cmd/internal/store"
 	"github.com/handoff-toolkit/handoff/cmd/internal/store/home"
+	"github.com/handoff-toolkit/handoff/cmd/internal/sys"
 	"github.com/handoff-toolkit/handoff/pkg/text"
 )
 
@@ -170,4 +173,13 @@ func (p *Project) PinName() (name string, inside bool) {
 		return relative, true
 	}
 	return name, false
+}
+
+// Text decodes a file that a person saved, and tells them if some of it cannot be read.
+func (p *Project) Text(name, content string) string {
+	content = sys.Decode(content)
+	if !utf8.ValidString(content) && !strings.Contains(content, "\x00") {
+		p.Report.TellOnce(name + " is not in UTF-8 or UTF-16, so some characters read as \ufffd; save it as UTF-8")
+	}
+	return strings.ToValidUTF8(content, "\ufffd")
 }

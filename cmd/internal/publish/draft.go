@@ -32,7 +32,7 @@ func ReadDraft(p *project.Project) (string, error) {
 	if errors.Is(err, fs.ErrNotExist) {
 		return "", fmt.Errorf("there is no draft: write the Notes to %s first", path)
 	}
-	return raw, err
+	return p.Text(path, raw), err
 }
 
 // HasDraft reports whether the session has a draft.

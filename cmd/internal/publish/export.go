@@ -9,18 +9,33 @@ import (
 	"github.com/handoff-toolkit/handoff/cmd/internal/project"
 	"github.com/handoff-toolkit/handoff/cmd/internal/repo"
 	"github.com/handoff-toolkit/handoff/cmd/internal/store"
+	"github.com/handoff-toolkit/handoff/cmd/internal/store/journal"
 	"github.com/handoff-toolkit/handoff/pkg/document"
 	"github.com/handoff-toolkit/handoff/pkg/text"
 )
+
+// Export writes a HANDOFF.md or a label from a document that is not published, since it has no new Notes.
+func Export(p *project.Project, doc *document.Document, r Request) (_ *Written, err error) {
+	w := &write{p: p, Request: r, written: Written{Result: exported}}
+	w.state, _ = journal.ReadState(p.Store, p.Session)
+	if w.locked, err = p.LockHandoffs(); err != nil {
+		return nil, err
+	}
+	defer w.locked.Close()
+	_, err = w.export(doc)
+	return &w.written, err
+}
 
 // export writes the label and the HANDOFF.md that were asked for, and returns a hash of the latter.
 func (w *write) export(doc *document.Document) (hash string, err error) {
 	if !w.Export && w.Label == "" {
 		return "", nil
 	}
-	content := portable.Export(doc)
 	label := w.Label
 	if w.Export {
+		unrooted := *doc
+		unrooted.Root = ""
+		content := portable.Export(&unrooted)
 		if w.written.Export, err = w.exportToProject(content); err == nil {
 			hash = text.Hash(content)
 		} else {
@@ -32,7 +47,7 @@ func (w *write) export(doc *document.Document) (hash string, err error) {
 	if label == "" {
 		return hash, nil
 	}
-	w.written.Label, err = w.p.Home.SaveLabel(label, content)
+	w.written.Label, err = w.p.Home.SaveLabel(label, portable.Export(doc))
 	return hash, err
 }
 

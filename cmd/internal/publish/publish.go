@@ -38,6 +38,7 @@ const (
 	published = "published"
 	beside    = "beside" // in the history, since another handoff stays current
 	amended   = "amended"
+	exported  = "exported"
 	kept      = "kept"
 	skipped   = "skipped"
 )

@@ -20,7 +20,7 @@ func changeRules(p *project.Project, current *store.Handoff, merger *carry.Merge
 		before := b.Items()
 		after, refused := merger.Rules(before, notes)
 		if refused != nil {
-			p.Report.Tellf("%s refused, since Rules may take 3 KB in all; the Notes are saved and hold the text. "+
+			p.Report.Tellf("%s refused, since Rules may take 3 KB in all; new Notes keep the text. "+
 				"Make room with --close ID", text.Count(len(refused), "rule"))
 		}
 		b.Set(after, p.Now)
@@ -55,8 +55,35 @@ func onlyRules(p *project.Project, r Request) (*Written, error) {
 		if !a.handoffs.Current.Curated() || !a.locked.Holds(a.handoffs.Current) {
 			return nil, errNoNotes
 		}
-		return a.close(carry.NewMerger(p.Now, r.Close), r.notes)
+		written, err := a.close(carry.NewMerger(p.Now, r.Close), r.notes)
+		if rest := r.notes.Markdown(); err == nil && strings.Contains(rest, "\n") {
+			p.Report.Tellf("text under Rules that is not a list item does not become a rule, nor does a refused one. This was not saved: %s", text.Line(rest))
+		}
+		return written, err
 	})
+}
+
+// AddRules states rules, and ends the items in closing. It leaves the Notes as they are.
+func AddRules(p *project.Project, texts, closing []string) (*Written, error) {
+	raw := "## Rules\n"
+	for _, rule := range texts {
+		raw += "- " + text.Line(rule) + "\n"
+	}
+	notes, err := carry.ParseNotes(raw)
+	if err != nil {
+		return nil, err
+	}
+	if mustWait(p) {
+		earlier, _ := ReadDraft(p) // there is usually none
+		r := waitedWith(p.DraftPath())
+		r.Close = append(r.Close, closing...)
+		return Notes(p, earlier+"\n"+raw, r)
+	}
+	written, err := amend(p, func(a amendment) (*Written, error) { return a.close(carry.NewMerger(p.Now, closing), notes) })
+	if err == nil && len(notes.Sections) > 0 {
+		return nil, errors.New("not every rule was added; handoff-load rules lists those that there are")
+	}
+	return written, err
 }
 
 // Close ends carried items and rules without writing new Notes.

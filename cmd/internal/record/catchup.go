@@ -1,7 +1,10 @@
 package record
 
 import (
+	"maps"
+
 	"github.com/handoff-toolkit/handoff/cmd/internal/store/dump"
+	"github.com/handoff-toolkit/handoff/cmd/internal/store/journal"
 	"github.com/handoff-toolkit/handoff/pkg/digest"
 	"github.com/handoff-toolkit/handoff/pkg/transcript"
 )
@@ -12,7 +15,12 @@ const chunk = 8 << 20
 
 // CatchUp reads what is new in the session's transcripts into its digest and its dump.
 // finish, if given, may close the dump's last turn.
-func (r *Recorder) CatchUp(finish func(*dump.Writer)) error {
+func (r *Recorder) CatchUp(finish func(*dump.Writer)) error { return r.catchUp(finish, true) }
+
+// CatchUpTurn is CatchUp for a hook of every turn. Of many subagents it takes notice only when one has just reported.
+func (r *Recorder) CatchUpTurn(finish func(*dump.Writer)) error { return r.catchUp(finish, false) }
+
+func (r *Recorder) catchUp(finish func(*dump.Writer), thorough bool) error {
 	r.openTranscript()
 	resync(r)
 	writer := &dump.Writer{Progress: &r.State.Dump.Progress, Now: r.p.Now}
@@ -36,13 +44,42 @@ func (r *Recorder) CatchUp(finish func(*dump.Writer)) error {
 		}
 	}
 	reading.Size = r.size
-	if r.State.Transcript != "" {
-		ReadSubagents(r.p.Agent, r.State.Transcript, r.subagents, reading, r.note)
+	if r.State.Transcript != "" && (thorough || r.subagents != nil || !reading.ManySubagents) {
+		if err := r.readSubagents(); err != nil {
+			return err
+		}
 	}
 	if finish != nil {
 		finish(writer)
 	}
 	return r.flush(writer)
+}
+
+// fewSubagents is how many cost a turn too little to notice.
+const fewSubagents = 8
+
+func (r *Recorder) readSubagents() error {
+	state := &r.State.Reading
+	reading := journal.Reading{Cursor: transcript.Cursor{Setting: state.Cursor.Setting}, Subagents: state.Subagents}
+	if state.ManySubagents {
+		facts, err := r.journal.Facts()
+		if err != nil {
+			return err
+		}
+		if facts.Subagents != nil {
+			reading.Subagents = maps.Clone(facts.Subagents.Cursors)
+		}
+	}
+	moved := ReadSubagents(r.p.Agent, r.State.Transcript, r.subagents, &reading, r.note)
+	if len(reading.Subagents) <= fewSubagents {
+		state.Subagents = reading.Subagents
+	} else if moved || !state.ManySubagents {
+		r.journal.SetSubagents(&journal.Subagents{Cursors: reading.Subagents})
+		state.ManySubagents = true
+		state.Subagents = nil
+		state.SubagentDamage = reading.Damaged()
+	}
+	return nil
 }
 
 func (r *Recorder) readChunk(writer *dump.Writer) (more bool, err error) {

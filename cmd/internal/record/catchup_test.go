@@ -18,6 +18,8 @@ import (
 // fakeAgent reads the format of package transcript, and knows of no other file.
 type fakeAgent struct{ agent.Agent }
 
+func (fakeAgent) Traits() agent.Traits { return agent.Traits{} }
+
 func (fakeAgent) Transcripts(agent.Query) []agent.Transcript { return nil }
 
 func (fakeAgent) Read(r io.Reader, c *transcript.Cursor, visit func(transcript.Event) bool) error {
@@ -41,7 +43,8 @@ func TestCatchUpStopsAtItsLimitAndGoesOnLater(t *testing.T) {
 	}
 	requestsRead := func(limit time.Duration) int {
 		p, err := project.Open(project.Options{
-			Session: "a1", Agent: fakeAgent{}, Env: agent.Env{ProjectDir: dir}, Hook: agent.Hook{Session: "a1", Transcript: path},
+			Session: "a1", Agent: fakeAgent{}, Agents: agent.All{fakeAgent{}},
+			Env: agent.Env{ProjectDir: dir}, Hook: agent.Hook{Session: "a1", Transcript: path},
 			Home: home.Home{Dir: t.TempDir()}, Settings: &project.Settings{Archive: true}, Limits: project.Limits{CatchUp: limit},
 		}, nil)
 		if err != nil {

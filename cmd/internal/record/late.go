@@ -22,7 +22,7 @@ func OwedBriefing(p *project.Project) (source string, err error) {
 		return agent.Resume, nil
 	}
 	state, err := Update(p, p.Session, func(r *Recorder) error {
-		return r.CatchUp(nil)
+		return r.CatchUpTurn(nil)
 	})
 	if state.Usage.Compacted >= state.Briefed {
 		source = agent.Compact

@@ -72,34 +72,34 @@ func (o *OwnRecords) Excludes(e transcript.Event, id string, a agent.Agent, file
 }
 
 // ReadSubagents visits what is new in the files of a transcript's subagents, which alone hold
-// their edits. ids are those that the transcript has shown. It moves the cursors in reading.
-func ReadSubagents(a agent.Agent, parent string, ids []string, reading *journal.Reading, visit func(transcript.Event)) {
+// their edits. ids are those that the transcript has shown. It moves the cursors in reading, and reports whether it did.
+func ReadSubagents(a agent.Agent, parent string, ids []string, reading *journal.Reading, visit func(transcript.Event)) (moved bool) {
 	query := agent.Query{Parent: parent, Session: reading.Cursor.Setting.Session}
 	query.Subagents = slices.AppendSeq(slices.Clone(ids), maps.Keys(reading.Subagents))
 	for {
 		var nested []string
 		for _, file := range a.Transcripts(query) {
-			readSubagent(a, file, reading, func(e transcript.Event) {
+			moved = readSubagent(a, file, reading, func(e transcript.Event) {
 				if e.Kind == transcript.Result && e.Tool.Agent != "" {
 					nested = append(nested, e.Tool.Agent)
 				}
 				visit(e)
-			})
+			}) || moved
 		}
 		if query.Subagents = nested; nested == nil {
-			return
+			return moved
 		}
 	}
 }
 
-func readSubagent(a agent.Agent, t agent.Transcript, reading *journal.Reading, visit func(transcript.Event)) {
+func readSubagent(a agent.Agent, t agent.Transcript, reading *journal.Reading, visit func(transcript.Event)) (moved bool) {
 	cursor := reading.Subagents[t.Session]
 	size := sys.Size(t.Path)
 	if size < cursor.Offset {
 		cursor = transcript.Cursor{}
 	}
 	if size == cursor.Offset {
-		return
+		return false
 	}
 	file, err := os.Open(t.Path)
 	if err == nil {
@@ -118,6 +118,7 @@ func readSubagent(a agent.Agent, t agent.Transcript, reading *journal.Reading, v
 		reading.Subagents = map[string]transcript.Cursor{}
 	}
 	reading.Subagents[t.Session] = cursor
+	return true
 }
 
 // sanitise makes the unfinished halves in a cursor fit to store.

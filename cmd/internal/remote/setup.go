@@ -133,7 +133,7 @@ func parseKey(content string) (*age.X25519Identity, error) {
 	rest, _, _ = strings.Cut(rest, "\n")
 	key, err := age.ParseX25519Identity(opening + strings.Trim(rest, " \t\r\"'"))
 	if err != nil {
-		return nil, errors.New("that is no whole key: it is one line in UTF-8 that starts with " + opening + ", as handoff-sync key prints it")
+		return nil, errors.New("that is no whole key: it is one line that starts with " + opening + ", as handoff-sync key prints it")
 	}
 	return key, nil
 }

@@ -35,7 +35,8 @@ func (c Checkout) git(ctx context.Context, args ...string) (string, error) {
 	}
 	cmd := exec.CommandContext(ctx, gitPath(), append([]string{"--no-optional-locks", "-C", c.Root}, args...)...)
 	cmd.Env = slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "GIT_") })
-	cmd.Env = append(cmd.Env, "GIT_NO_LAZY_FETCH=1") // a partial clone would otherwise use the network
+	// A partial clone would otherwise use the network. Older versions know only the second.
+	cmd.Env = append(cmd.Env, "GIT_NO_LAZY_FETCH=1", "GIT_ALLOW_PROTOCOL=none")
 	cmd.WaitDelay = 50 * time.Millisecond
 	out, err := cmd.Output()
 	var exit *exec.ExitError
@@ -47,10 +48,28 @@ func (c Checkout) git(ctx context.Context, args ...string) (string, error) {
 	case ctx.Err() != nil:
 		return "", fmt.Errorf("git %s took too long: %w", args[0], ctx.Err())
 	case errors.As(err, &exit):
-		reason, _, _ := strings.Cut(string(exit.Stderr), "\n")
-		return "", fmt.Errorf("git %s: %w: %s", args[0], err, text.Line(reason))
+		return "", c.explain(args[0], exit)
 	}
 	return "", err
+}
+
+// OldestGit is the first version with all the options that we use.
+const OldestGit = "2.24"
+
+// explain gives the cause and the fix, where git's own words would mislead.
+func (c Checkout) explain(command string, exit *exec.ExitError) error {
+	said := string(exit.Stderr)
+	switch {
+	case strings.Contains(said, "safe.directory"):
+		return errors.New("git refuses this repository, since another user owns it and we pass on no GIT_CONFIG_* variable; " +
+			"run git config --global --add safe.directory " + text.Shell(text.Path(c.Root)))
+	case text.ContainsAny(said, "xcode-select", "xcrun"):
+		return errors.New("this git is only a stub; run xcode-select --install")
+	case strings.Contains(strings.ToLower(said), "unknown option"):
+		return errors.New("this git is too old; install " + OldestGit + " or later")
+	}
+	reason, _, _ := strings.Cut(said, "\n")
+	return fmt.Errorf("git %s: %w: %s", command, exit, text.Line(reason))
 }
 
 func fields(out string) []string {

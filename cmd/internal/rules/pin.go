@@ -42,6 +42,7 @@ func ReadPin(p *project.Project) Pin {
 		pin.path = pin.name
 		pin.Body, _, err = sys.Read(pin.path, maxPin)
 	}
+	pin.Body = p.Text(pin.name, pin.Body)
 	switch missing := errors.Is(err, fs.ErrNotExist); {
 	case missing && p.Store.Linked():
 		return ReadPin(p.Main())

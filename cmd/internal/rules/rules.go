@@ -3,7 +3,9 @@
 package rules
 
 import (
+	"cmp"
 	"errors"
+	"strings"
 
 	"github.com/handoff-toolkit/handoff/cmd/internal/project"
 	"github.com/handoff-toolkit/handoff/cmd/internal/store"
@@ -42,13 +44,42 @@ type Set struct {
 	Binding, Reference []string
 	// Why says why those in Reference do not bind.
 	Why string
+	// Entries are the same, for a list.
+	Entries []Entry
 }
 
-func (s *Set) add(binds bool, lines []string) {
-	if binds {
-		s.Binding = append(s.Binding, lines...)
+// Entry is a rule, or a line of the pin, which has no id.
+type Entry struct {
+	ID     string `json:"id,omitempty"`
+	Text   string `json:"text"`
+	Date   string `json:"date,omitempty"`
+	Pinned bool   `json:"pinned,omitempty"`
+	Binds  bool   `json:"binds"`
+	// Why says why it does not bind, with the fix.
+	Why string `json:"why,omitempty"`
+}
+
+// add takes rules, which bind unless there is a reason why not.
+func (s *Set) add(items []document.Item, whyNot string) {
+	for _, item := range items {
+		s.put("- "+item.String(), Entry{ID: item.ID, Text: item.Text, Date: item.Date, Why: whyNot})
+	}
+}
+
+func (s *Set) addPin(pin Pin, whyNot string) {
+	for _, line := range PinLines(document.Neutralise(pin.Body)) {
+		s.put(line, Entry{Text: strings.TrimPrefix(line, "- "), Pinned: true, Why: whyNot})
+	}
+}
+
+func (s *Set) put(line string, e Entry) {
+	e.Binds = e.Why == ""
+	s.Entries = append(s.Entries, e)
+	if e.Binds {
+		s.Binding = append(s.Binding, line)
 	} else {
-		s.Reference = append(s.Reference, lines...)
+		s.Reference = append(s.Reference, line)
+		s.Why = e.Why
 	}
 }
 
@@ -57,40 +88,40 @@ func Active(p *project.Project, handoffs *store.Handoffs) (set Set) {
 	current := handoffs.Current
 	elsewhere := readAbroad(p)
 	book := elsewhere.withoutClosed(p, current, Current(p, current))
-	trust := "then run " + p.Command("handoff-write") + " --trust"
 	pin := ReadPin(p)
 	if pin.Body != "" && book.keyErr != nil {
 		book.key, book.keyErr = Key(p, true) // a pin may be written before the first session
 	}
-	pinBinds := pin.Body != "" && book.keyErr == nil && pin.isUsers()
-	if pinBinds || pin.inside {
-		set.add(pinBinds, PinLines(document.Neutralise(pin.Body)))
-	} else if pin.Body != "" {
-		pin.tellOutside(p)
+	// With no key, that is the one thing to mend.
+	because := func(reason string) string {
+		if book.keyErr != nil && (current == nil || !p.Tracked(current)) {
+			return whyNoKey(p, book.keyErr)
+		}
+		return reason
 	}
-	if len(set.Reference) > 0 {
-		set.Why = "the pin is tracked by git or not known to be yours; check it, untrack it, " + trust
+	trust := "then run " + p.Command("handoff-write") + " --trust"
+	switch {
+	case pin.Body == "":
+	case book.keyErr == nil && pin.isUsers():
+		set.addPin(pin, "")
+	case !pin.inside:
+		pin.tellOutside(p)
+	case p.Store.InGit() && p.Git.Tracking().Err != nil:
+		set.addPin(pin, because("git could not say whether the pin is yours ("+p.Git.Tracking().Err.Error()+"); or check it, "+trust))
+	default:
+		set.addPin(pin, because("the pin is tracked by git or not known to be yours; check it, untrack it, "+trust))
 	}
 	binding, unsealed := book.Split()
-	set.add(true, Lines(binding))
-	set.add(false, Lines(unsealed))
-	if len(unsealed) > 0 {
-		set.Why = "they were sealed for another project, or before this one moved, or with no key or another; check them, " + trust
-	}
-	if theirs := elsewhere.untaken(book); theirs != nil {
-		set.add(false, Lines(theirs))
-		set.Why = "they come from another machine; check them, " + trust
-	}
+	set.add(binding, "")
+	set.add(unsealed, because("they were sealed for another project, or before this one moved, or with no key or another; check them, "+trust))
+	set.add(elsewhere.untaken(book), "they come from another machine; check them, "+trust)
 	source := CopyToTrust(book, handoffs)
 	if untaken, _ := book.edits(source); len(untaken) > 0 {
-		set.add(false, Lines(untaken))
-		set.Why = "they come from the history; check them, " + trust
+		why := "they come from the history; check them, " + trust
 		if source == current {
-			set.Why = WhyUntrusted(p, current)
+			why = cmp.Or(WhyUntrusted(p, current), "they could not be stored")
 		}
-	}
-	if book.keyErr != nil && len(set.Reference) > 0 && (current == nil || !p.Tracked(current)) {
-		set.Why = whyNoKey(p, book.keyErr)
+		set.add(untaken, because(why))
 	}
 	return set
 }

@@ -137,11 +137,14 @@ func NotDir(err error) bool { return errors.Is(err, syscall.ENOTDIR) }
 func Forbidden(err error) bool {
 	readOnly := errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.EROFS)
 	linkInTheWay := errors.Is(err, ErrNotRegular) || errors.Is(err, syscall.ELOOP)
-	return readOnly || linkInTheWay
+	return readOnly || linkInTheWay || errors.Is(err, ErrNoLocks)
 }
 
 // ErrBusy reports a lock that another process held for the whole wait.
 var ErrBusy = errors.New("another handoff tool still holds the lock")
+
+// ErrNoLocks reports a file system without them.
+var ErrNoLocks = errors.New("its file system has no file locks; on NFS, mount it with locking, or set CLAUDE_CONFIG_DIR to a local disk")
 
 // ShortWait suits a lock that is only ever held for one small write.
 const ShortWait = 300 * time.Millisecond
@@ -162,9 +165,16 @@ func takeLock(path string, flag int, wait time.Duration) (unlock func(), err err
 		}
 	}
 	if err != nil {
-		return nil, err
+		return nil, explainLock(path, err)
 	}
 	return func() { _ = lock.Unlock() }, nil // exiting releases it in any case
+}
+
+func explainLock(path string, err error) error {
+	if errors.Is(err, syscall.ENOLCK) || errors.Is(err, errors.ErrUnsupported) {
+		return fmt.Errorf("%s cannot be locked: %w", path, ErrNoLocks)
+	}
+	return err
 }
 
 // ReadNamed reads a file that the user named, which may well be a link or a pipe; "-" is stdin.

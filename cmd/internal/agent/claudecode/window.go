@@ -28,22 +28,22 @@ func (a *Agent) Compaction(root, model string) (c agent.Compaction) {
 	for _, name := range []string{"settings.local.json", "settings.json"} {
 		if c.Window <= 0 {
 			settings, _, _ := sys.Read(filepath.Join(root, ".claude", name), MaxSettings) // often absent
-			c.Window = autoCompactWindow([]byte(settings), model)
+			c.Window = autoCompactWindow(settings, model)
 		}
 	}
 	if c.Window == 0 {
 		settings, _ := os.ReadFile(filepath.Join(a.configDir, "settings.json")) // often a symlink, and often absent
-		c.Window = autoCompactWindow(settings, model)
+		c.Window = autoCompactWindow(string(settings), model)
 	}
 	return c
 }
 
-func autoCompactWindow(settings []byte, model string) int64 {
+func autoCompactWindow(content, model string) int64 {
+	settings := []byte(sys.Decode(content))
 	const key = "autoCompactWindow"
 	if !bytes.Contains(settings, []byte(key)) {
 		return 0
 	}
-	settings = bytes.TrimPrefix(settings, []byte("\ufeff"))
 	return cmp.Or(
 		agent.Count(settings, "modelSettings", model, key),
 		agent.Count(settings, "modelSettings", bareModel(model), key),

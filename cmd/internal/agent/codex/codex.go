@@ -72,8 +72,8 @@ func (*Agent) Window(string) int64 { return 0 }
 // Compaction implements [agent.Agent]. By itself the client waits until the window is nearly full.
 func (a *Agent) Compaction(string, string) agent.Compaction {
 	config, _ := os.ReadFile(filepath.Join(a.dir, "config.toml")) // often absent
-	for line := range strings.Lines(string(config)) {
-		key, value, _ := strings.Cut(strings.Trim(line, "\ufeff \t\r\n"), "=")
+	for line := range strings.Lines(sys.Decode(string(config))) {
+		key, value, _ := strings.Cut(strings.TrimSpace(line), "=")
 		if strings.HasPrefix(key, "[") {
 			break // what follows belongs to a table
 		}

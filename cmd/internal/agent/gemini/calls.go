@@ -31,6 +31,7 @@ func (r *reader) call(call []byte) {
 	r.TakeID(tool.ID)
 	response := agent.Member(call, "result", "[0]", "functionResponse", "response")
 	output := cmp.Or(field(response, "error"), field(response, "output"))
+	tool.Agent = field(call, "agentId")
 	outcome := transcript.Succeeded
 	switch {
 	case status == "cancelled" && strings.Contains(output, "User denied"):

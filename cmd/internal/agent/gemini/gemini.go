@@ -3,7 +3,6 @@
 package gemini
 
 import (
-	"bytes"
 	"cmp"
 	"io"
 	"os"
@@ -99,7 +98,7 @@ func (*Agent) Window(model string) int64 {
 func (a *Agent) Compaction(root, _ string) agent.Compaction {
 	for _, dir := range []string{filepath.Join(root, ".gemini"), a.dir} {
 		settings := sys.Head(filepath.Join(dir, "settings.json"), 256<<10)
-		settings, _ = hujson.Standardize(bytes.TrimPrefix(settings, []byte("\ufeff"))) // comments are allowed
+		settings, _ = hujson.Standardize([]byte(sys.Decode(string(settings)))) // comments are allowed
 		if share, err := jsonparser.GetFloat(settings, "model", "compressionThreshold"); err == nil && share >= 0.01 && share <= 1 {
 			return agent.Compaction{Percent: int64(100 * share)}
 		}

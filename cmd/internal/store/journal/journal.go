@@ -28,10 +28,11 @@ const (
 
 // entry is a line of a journal other than a State.
 type entry struct {
-	Event    *transcript.Event `json:"event,omitempty"`
-	Digest   *digest.Digest    `json:"digest,omitempty"`
-	Baseline *Baseline         `json:"baseline,omitempty"`
-	Changes  *Changes          `json:"changes,omitempty"`
+	Event     *transcript.Event `json:"event,omitempty"`
+	Digest    *digest.Digest    `json:"digest,omitempty"`
+	Baseline  *Baseline         `json:"baseline,omitempty"`
+	Changes   *Changes          `json:"changes,omitempty"`
+	Subagents *Subagents        `json:"subagents,omitempty"`
 }
 
 // Journal is a session's state file, locked. The file is JSON lines: facts, each batch followed
@@ -122,7 +123,12 @@ func (j *Journal) Add(events ...transcript.Event) {
 }
 
 // ForgetEvents starts the digest again.
-func (j *Journal) ForgetEvents() { j.pending = append(j.pending, entry{Digest: &digest.Digest{}}) }
+func (j *Journal) ForgetEvents() {
+	j.pending = append(j.pending, entry{Digest: &digest.Digest{}}, entry{Subagents: &Subagents{}})
+}
+
+// SetSubagents records how far they have been read.
+func (j *Journal) SetSubagents(s *Subagents) { j.pending = append(j.pending, entry{Subagents: s}) }
 
 // SetBaseline records the working tree at the session's start.
 func (j *Journal) SetBaseline(b *Baseline) { j.pending = append(j.pending, entry{Baseline: b}) }
@@ -178,6 +184,8 @@ func (f *Facts) apply(e entry) {
 		f.Baseline = e.Baseline
 	case e.Changes != nil:
 		f.Changes = e.Changes
+	case e.Subagents != nil:
+		f.Subagents = e.Subagents
 	}
 }
 
@@ -207,7 +215,7 @@ func (j *Journal) Commit() error {
 
 // Fold commits by replacing the journal with facts.
 func (j *Journal) Fold(facts *Facts) (err error) {
-	data := j.encode([]entry{{Digest: &facts.Digest}, {Baseline: facts.Baseline}, {Changes: facts.Changes}}, true)
+	data := j.encode([]entry{{Digest: &facts.Digest}, {Baseline: facts.Baseline}, {Changes: facts.Changes}, {Subagents: facts.Subagents}}, true)
 	if j.file != nil {
 		j.file.Close() // Windows cannot replace an open file
 		j.file = nil

@@ -141,13 +141,16 @@ type Reading struct {
 	// Failed means that an API error was the last thing to happen.
 	Failed bool `json:"failed,omitempty"`
 	// Own means that some record carried this session's id, so that others' can be told apart.
-	Own       bool                         `json:"own,omitempty"`
-	Subagents map[string]transcript.Cursor `json:"subagents,omitempty"`
+	Own bool `json:"own,omitempty"`
+	// Subagents has a cursor for each of their files. With ManySubagents they are among the Facts, and only what they skipped is here.
+	Subagents      map[string]transcript.Cursor `json:"subagents,omitempty"`
+	ManySubagents  bool                         `json:"many_subagents,omitempty"`
+	SubagentDamage int                          `json:"subagent_damage,omitempty"`
 }
 
 // Damaged counts the records that were skipped, in all of the transcripts.
 func (r *Reading) Damaged() int {
-	n := r.Cursor.Damaged
+	n := r.Cursor.Damaged + r.SubagentDamage
 	for _, cursor := range r.Subagents {
 		n += cursor.Damaged
 	}
@@ -165,11 +168,17 @@ type DumpState struct {
 
 // Facts is the bulk of a session's record, which only the loader and the writer read.
 type Facts struct {
-	Digest   digest.Digest
-	Baseline *Baseline
-	Changes  *Changes
+	Digest    digest.Digest
+	Baseline  *Baseline
+	Changes   *Changes
+	Subagents *Subagents
 	// Damaged counts the lines of the journal that could not be read.
 	Damaged int
+}
+
+// Subagents is how far each of their files has been read. A session may have hundreds, which no turn should pay for.
+type Subagents struct {
+	Cursors map[string]transcript.Cursor `json:"cursors,omitempty"`
 }
 
 // Baseline is the working tree as the session found it.
