@@ -48,6 +48,7 @@ const (
 // Account returns what was said, in order: each request, followed by what came of it.
 func (d *Digest) Account() (account []Passage) {
 	said := withLegacyReplies(d)
+	account = slices.Grow(account, len(said)+len(d.Requests))
 	lastWord := lastSubstantial(said)
 	next := 0
 	upTo := func(turn int) {
@@ -237,14 +238,15 @@ func Separator(before, after Excerpt) string {
 }
 
 // String writes the passage with all of its excerpts.
-func (p Passage) String() string {
-	var b strings.Builder
-	b.WriteString(p.Before)
+func (p Passage) String() string { return strings.Join(p.appendTo(nil), "") }
+
+func (p Passage) appendTo(pieces []string) []string {
+	pieces = append(pieces, p.Before)
 	for i, e := range p.Excerpts {
 		if i > 0 {
-			b.WriteString(Separator(p.Excerpts[i-1], e))
+			pieces = append(pieces, Separator(p.Excerpts[i-1], e))
 		}
-		b.WriteString(e.Text)
+		pieces = append(pieces, e.Text)
 	}
-	return b.String() + p.After
+	return append(pieces, p.After)
 }

@@ -55,21 +55,32 @@ func (d *Digest) Markdown() string {
 	if d == nil {
 		return ""
 	}
-	var sections []string
-	for _, s := range d.Frame() {
-		sections = append(sections, "### "+s.Heading+"\n- "+strings.Join(s.Facts, "\n- ")+"\n")
-	}
-	var b strings.Builder
-	for _, p := range d.Account() {
-		if p.By == User && p.Turn == d.turnOf(1) && d.Omitted > 0 {
-			fmt.Fprintf(&b, "- (%d more requests are only in the transcript)\n", d.Omitted)
+	// A long session's report is 100 KB, so its pieces are copied only once.
+	var pieces []string
+	heading := func(title string) {
+		if len(pieces) > 0 {
+			pieces = append(pieces, "\n")
 		}
-		b.WriteString(p.String() + "\n")
+		pieces = append(pieces, "### ", title, "\n")
 	}
-	if b.Len() > 0 {
-		sections = append(sections, "### "+AccountHeading+"\n"+b.String())
+	for _, s := range d.Frame() {
+		heading(s.Heading)
+		for _, fact := range s.Facts {
+			pieces = append(pieces, "- ", fact, "\n")
+		}
 	}
-	return strings.Join(sections, "\n")
+	account := d.Account()
+	if len(account) > 0 {
+		heading(AccountHeading)
+	}
+	pieces = slices.Grow(pieces, 4*len(account))
+	for _, p := range account {
+		if p.By == User && p.Turn == d.turnOf(1) && d.Omitted > 0 {
+			pieces = append(pieces, fmt.Sprintf("- (%d more requests are only in the transcript)\n", d.Omitted))
+		}
+		pieces = append(p.appendTo(pieces), "\n")
+	}
+	return strings.Join(pieces, "")
 }
 
 func labelled(label, value string) string {

@@ -22,6 +22,7 @@ const (
 	// RepoHeading opens a Snapshot, and is followed by the project's name.
 	RepoHeading     = envelope.RepoHeading
 	ObservedHeading = envelope.ObservedHeading
+	NotesHeading    = envelope.NotesHeading
 )
 
 // HasNotes reports whether someone wrote a document's Notes, at a fraction of the cost of [Parse].

@@ -33,8 +33,10 @@ func Sign(key []byte, doc string) string {
 	if doc != "" && !strings.HasSuffix(doc, "\n") {
 		doc += "\n"
 	}
-	doc += envelope.SkeletonTrailer + mac(key, skeleton(doc)) + " -->\n"
-	return doc + envelope.Trailer + mac(key, doc) + " -->\n"
+	lines := envelope.Lines(doc)
+	first := envelope.SkeletonTrailer + mac(key, skeleton(lines)) + " -->"
+	second := envelope.Trailer + mac(key, append(lines, first)) + " -->"
+	return doc + first + "\n" + second + "\n"
 }
 
 // Verify returns nil if doc is as the holder of key sealed it.
@@ -43,38 +45,37 @@ func Verify(key []byte, doc string) error {
 	if !found {
 		return ErrUnsigned
 	}
-	if strings.Contains(doc, "\x00") || !hmac.Equal([]byte(sum), []byte(mac(key, doc))) {
+	if strings.Contains(doc, "\x00") || !hmac.Equal([]byte(sum), []byte(mac(key, envelope.Lines(doc)))) {
 		return ErrTampered
 	}
 	return nil
 }
 
-// skeleton returns doc without its trailers and without the bodies of Rules and Notes.
-func skeleton(doc string) string {
-	var b strings.Builder
-	b.Grow(len(doc))
+// skeleton returns a document's lines without its trailers and without the bodies of Rules and Notes.
+func skeleton(lines []string) []string {
+	kept := make([]string, 0, len(lines))
 	inRules := false
 	afterBegin := false
-	for _, line := range envelope.Lines(doc) {
+	for _, line := range lines {
 		switch {
 		case afterBegin:
 			afterBegin = false
-			b.WriteString(line + "\n")
+			kept = append(kept, line)
 			inRules = line == envelope.RulesHeading
 			if inRules {
-				b.WriteString("<<SKEL-RULES-BODY>>\n")
+				kept = append(kept, "<<SKEL-RULES-BODY>>")
 			}
 		case envelope.IsTrailer(line):
 		case line == envelope.NotesHeading:
-			return b.String() + line + "\n<<SKEL-NOTES-BODY>>\n"
+			return append(kept, line, "<<SKEL-NOTES-BODY>>")
 		case inRules && line != envelope.End:
 		default:
 			inRules = false
 			afterBegin = line == envelope.Begin
-			b.WriteString(line + "\n")
+			kept = append(kept, line)
 		}
 	}
-	return b.String()
+	return kept
 }
 
 // Restamp seals doc again after an edit to its Rules or Notes, and disarms any marker typed
@@ -84,11 +85,11 @@ func Restamp(key []byte, doc, session string, now time.Time) (string, error) {
 	if !found {
 		return "", ErrUnsigned
 	}
-	if strings.Contains(doc, "\x00") || !hmac.Equal([]byte(sum), []byte(mac(key, skeleton(doc)))) {
+	lines := envelope.Lines(doc)
+	if strings.Contains(doc, "\x00") || !hmac.Equal([]byte(sum), []byte(mac(key, skeleton(lines)))) {
 		return "", ErrStructure
 	}
 	var b strings.Builder
-	lines := envelope.Lines(doc)
 	inHeader := true
 	inRegion := false
 	inNotes := false
@@ -117,10 +118,10 @@ func opensRegion(line string) bool {
 	return line == envelope.PinHeading || line == envelope.VerifyHeading || line == envelope.RulesHeading
 }
 
-func mac(key []byte, doc string) string {
+func mac(key []byte, lines []string) string {
 	h := hmac.New(sha256.New, key)
 	var covered []byte
-	for _, line := range envelope.Lines(doc) {
+	for _, line := range lines {
 		if envelope.Sum(line, envelope.Trailer) == "" {
 			covered = append(append(covered[:0], line...), '\n')
 			h.Write(covered)

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/handoff-toolkit/handoff/pkg/internal/envelope"
 )
 
 func sample(t *testing.T, name string) string {
@@ -29,7 +31,7 @@ func TestKnownSums(t *testing.T) {
 		"a\n":   "4d487d29f7047b8106fa87c2ae1be018ce6368d69c768d84568cbeaba20d209b",
 		"a\r\n": "b475bbe87366789c702efae7bf8472a7ca3276f6abdf45d007995fb45139077f",
 	} {
-		if got := mac(testKey(t), doc); got != want {
+		if got := mac(testKey(t), envelope.Lines(doc)); got != want {
 			t.Errorf("%q: got %s", doc, got)
 		}
 	}
@@ -44,7 +46,7 @@ func TestBashDocuments(t *testing.T) {
 			t.Errorf("%s: got %v, want %v", name, err, want)
 		}
 	}
-	if got := skeleton(curated); got != sample(t, "curated.skeleton.txt") {
+	if got := strings.Join(skeleton(envelope.Lines(curated)), "\n") + "\n"; got != sample(t, "curated.skeleton.txt") {
 		t.Errorf("skeleton:\n%s", got)
 	}
 	if body, _, _ := strings.Cut(curated, "<!-- HANDOFF_SKEL_HMAC"); Sign(key, body) != curated {

@@ -43,7 +43,7 @@ func (b *bench) sync() {
 	compare("a push after one turn, with 1,000 sessions", t[1], t[0], "with 20", 1.1)
 	before := sizeOf(remote)
 	run(pushes[1]())
-	row("what it adds to the remote", "", float64(sizeOf(remote)-before)/1000, "KB", 20)
+	row("what it adds to the remote", "", (sizeOf(remote)-before)/1000, "KB", 20)
 
 	key, err := tool(s.project, "", "key").Output()
 	must(err)

@@ -11,10 +11,12 @@ import (
 	"os"
 	"runtime/debug"
 	"strings"
+	"sync"
 
 	"github.com/handoff-toolkit/handoff/cmd/internal/agent"
 	"github.com/handoff-toolkit/handoff/cmd/internal/project"
 	"github.com/handoff-toolkit/handoff/cmd/internal/store/home"
+	"github.com/handoff-toolkit/handoff/cmd/internal/sys"
 )
 
 // Exit codes. Never 2, with which a hook blocks the user's prompt.
@@ -54,6 +56,8 @@ type Call struct {
 	// Context is what a hook gives the model.
 	Context string
 
+	// telling guards notices, since a write archives beside its other work.
+	telling    sync.Mutex
 	notices    []string
 	takesAgent bool
 	version    *bool
@@ -68,20 +72,11 @@ func Main(name, usage string, run func(*Call) error) {
 	c.Agent = c.Agents.Named(agent.Default)
 	c.Flags.SetOutput(io.Discard)
 	c.version = c.Flags.Bool("version", false, "")
-	err := c.guard(run)
+	err := sys.Guard(func() error { return run(c) })
 	if errors.Is(err, flag.ErrHelp) {
 		_, err = fmt.Print(usage)
 	}
 	os.Exit(c.finish(err))
-}
-
-func (c *Call) guard(run func(*Call) error) (err error) {
-	defer func() {
-		if p := recover(); p != nil {
-			err = fmt.Errorf("internal error: %v", p)
-		}
-	}()
-	return run(c)
 }
 
 func exitCode(err error) int {

@@ -19,6 +19,8 @@ func (c *Call) Warnf(format string, args ...any) {
 
 // Tellf says something that the user must see: in a hook's one line, or else on stderr.
 func (c *Call) Tellf(format string, args ...any) {
+	c.telling.Lock()
+	defer c.telling.Unlock()
 	if !c.IsHook() {
 		c.Warnf(format, args...)
 	} else if notice := fmt.Sprintf(format, args...); !slices.Contains(c.notices, notice) {

@@ -17,7 +17,7 @@ var layers = []string{
 	"install.d",
 	"sys", "repo",
 	"agent", "claudecode codex gemini",
-	"store", "home dump", "journal", "archive",
+	"codec", "store", "home dump", "journal", "archive",
 	"carry thread drift meter", "briefing",
 	"project", "rules", "portable",
 	"record", "replay",

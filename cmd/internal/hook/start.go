@@ -44,6 +44,7 @@ func start(p *project.Project, source string) (*load.Briefing, error) {
 	if p.Hook.Event != agent.Prompt && (source == agent.Startup || source == agent.Resume) {
 		syncWarning = pull(p)
 	}
+	record.ExpectLongRead()
 	handoffs := p.Store.Handoffs(thread.MaxLoaded)
 	p.KeepSessionsPrivate()
 	var left *journal.Changes

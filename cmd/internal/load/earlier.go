@@ -16,7 +16,14 @@ import (
 const maxEarlier = 16
 
 // summaryOf returns what the archive has of a session, or makes it from its state. It may be nil.
-func summaryOf(v *View, id string) *archive.Summary {
+func (v *View) summaryOf(id string) *archive.Summary {
+	if _, asked := v.summaries[id]; !asked {
+		v.summaries[id] = findSummary(v, id)
+	}
+	return v.summaries[id]
+}
+
+func findSummary(v *View, id string) *archive.Summary {
 	state := v.states.Of(id)
 	if all, err := v.p.Archive(); err == nil && (state == nil || state.Ended != "") {
 		if summary := all.Summary(id); summary != nil {
@@ -38,7 +45,7 @@ func sessionsBack(v *View, id string) (chain []*archive.Summary) {
 	seen := map[string]bool{"": true, v.me.ID: true}
 	for !seen[id] && len(seen) < maxEarlier+2 {
 		seen[id] = true
-		summary := summaryOf(v, id)
+		summary := v.summaryOf(id)
 		if summary != nil && !v.threads.Withdrawn(id) {
 			chain = append(chain, summary)
 		}

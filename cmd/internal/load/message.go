@@ -68,7 +68,7 @@ func aboutNotes(p *project.Project, h *store.Handoff, notes *document.Notes) str
 
 // aboutSession says what a session was first asked, with a colon before it, or nothing.
 func aboutSession(v *View, id string) string {
-	if summary := summaryOf(v, id); summary != nil && summary.Subject != "" {
+	if summary := v.summaryOf(id); summary != nil && summary.Subject != "" {
 		return `: "` + firstWords(redact.Text(summary.Subject)) + `"`
 	}
 	return ""

@@ -16,6 +16,7 @@ import (
 	"github.com/handoff-toolkit/handoff/cmd/internal/project"
 	"github.com/handoff-toolkit/handoff/cmd/internal/record"
 	"github.com/handoff-toolkit/handoff/cmd/internal/store"
+	"github.com/handoff-toolkit/handoff/cmd/internal/store/archive"
 	"github.com/handoff-toolkit/handoff/cmd/internal/store/journal"
 	"github.com/handoff-toolkit/handoff/cmd/internal/thread"
 	"github.com/handoff-toolkit/handoff/pkg/document"
@@ -24,17 +25,18 @@ import (
 
 // View is a project's handoffs and sessions at one moment, for one session.
 type View struct {
-	p        *project.Project
-	threads  *thread.Input
-	handoffs *store.Handoffs
-	states   journal.States
-	me       *journal.State
+	p         *project.Project
+	threads   *thread.Input
+	handoffs  *store.Handoffs
+	states    journal.States
+	me        *journal.State
+	summaries map[string]*archive.Summary
 }
 
 // NewView reads no more than the ledger.
 func NewView(p *project.Project, handoffs *store.Handoffs, states journal.States) *View {
 	me := cmp.Or(states.Of(p.Session), &journal.State{ID: p.Session})
-	return &View{p: p, threads: p.Threads(handoffs, states), handoffs: handoffs, states: states, me: me}
+	return &View{p: p, threads: p.Threads(handoffs, states), handoffs: handoffs, states: states, me: me, summaries: map[string]*archive.Summary{}}
 }
 
 // Inspect looks at the project on behalf of a command. It first catches up the sessions that have ended.

@@ -138,6 +138,9 @@ func (g *Git) Since(base string) (commits []repo.Commit, rewritten bool, err err
 
 // Branch returns the branch that is checked out, or nothing.
 func (g *Git) Branch() string {
+	if branch := g.checkout.LooseBranch(); branch != "" { // that spares waiting for git
+		return branch
+	}
 	if status, err := g.status(); err == nil {
 		return status.Branch
 	}

@@ -1,6 +1,7 @@
 package publish
 
 import (
+	"cmp"
 	"errors"
 	"strings"
 
@@ -27,10 +28,17 @@ func Automatic(p *project.Project) (*Written, error) {
 	if err := w.observe(); err != nil {
 		return nil, err
 	}
+	written, err := w.publishIfWorthIt(current)
+	return written, cmp.Or(w.recorded(), err)
+}
+
+func (w *write) publishIfWorthIt(current *store.Handoff) (*Written, error) {
+	p := w.p
 	switch skipReasons := strings.ReplaceAll(p.Settings.SkipReasons, ",", " "); {
 	case p.Gone || text.InList(skipReasons, p.Hook.Reason):
 		return outcome(skipped, current), nil
 	case w.mustKeep(current):
+		_ = w.recorded() // pruning needs its locks
 		record.Prune(p, nil)
 		return outcome(kept, current), refreshPin(p, current)
 	}

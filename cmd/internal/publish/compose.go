@@ -47,7 +47,7 @@ func (w *write) compose(goesBeside bool) (_ *document.Document, err error) {
 	p := w.p
 	current := w.handoffs.Current
 	doc := newDocument(p, current)
-	doc.Observed = w.observed
+	doc.Observed = w.observed()
 	doc.Meta.Unattended = w.state.Unattended
 	doc.Meta.Draft = w.hash
 	doc.Meta.Slight = w.automatic && p.IsHook() && !w.state.Real

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync"
 
 	"github.com/handoff-toolkit/handoff/cmd/internal/agent"
 	"github.com/handoff-toolkit/handoff/cmd/internal/carry"
@@ -67,11 +68,13 @@ type write struct {
 	Request
 	p        *project.Project
 	state    journal.State
-	observed string
+	observed func() string
 	locked   *store.LockedHandoffs
 	handoffs *store.Handoffs
 	book     *rules.Book
 	written  Written
+	// recorded waits until the session's own record is committed and archived.
+	recorded func() error
 }
 
 // Notes publishes Notes as they were handed in.
@@ -100,11 +103,13 @@ func Snapshot(p *project.Project, r Request) (*Written, error) {
 	p.Git.Start(project.Status, project.Recent, project.Tracking, project.Ignored)
 	p.KeepSessionsPrivate()
 	w := &write{p: p, Request: r}
-	if err := w.observe(); err != nil {
-		// The Notes matter more than the record of the session that wrote them.
-		p.Report.Tellf("the session's own record could not be brought up to date: %v", err)
+	unobserved := w.observe()
+	written, err := w.run()
+	// The Notes matter more than the record of the session that wrote them.
+	if unrecorded := cmp.Or(unobserved, w.recorded()); unrecorded != nil {
+		p.Report.Tellf("the session's own record could not be brought up to date: %v", unrecorded)
 	}
-	return w.run()
+	return written, err
 }
 
 // occasion returns the reason for the session's end, if it ends now, and what set off the write.
@@ -119,45 +124,66 @@ func (w *write) occasion() (ended, trigger string) {
 	return ended, "handoff-write"
 }
 
-// observe brings the writer's own record up to date.
+// observe brings the writer's own record up to date. Archiving it goes on beside the rest of the write, until w.recorded.
 func (w *write) observe() error {
 	p := w.p
+	w.recorded = func() error { return nil }
+	w.observed = func() string { return "" }
 	if p.Session == "" {
 		w.state.Unattended = p.Env.Unattended
 		return nil
 	}
 	ended, trigger := w.occasion()
-	var facts *journal.Facts
-	state, err := record.Update(p, p.Session, func(r *record.Recorder) (err error) {
-		lastRead := r.State.Reading.Record
-		facts, err = r.Checkpoint(ended)
-		if r.State.Reading.Record != lastRead || r.State.Active.IsZero() || ended == agent.Clear {
-			r.State.Active = p.Now
-		}
-		if p.Hook.Event == agent.PreCompact {
-			r.State.Trigger = text.Head(p.Hook.Trigger, 20)
-		}
-		if err == nil && (ended != "" || w.notes != nil) {
-			// In a sandbox a later hook does it.
-			if err := r.Archive(facts, false); err != nil && !sys.Forbidden(err) {
-				record.TellUnarchived(p, err)
-			}
-		}
+	caughtUp := make(chan *journal.Facts, 1)
+	w.recorded = sys.Begin(func() error {
+		defer close(caughtUp)
+		_, err := record.Update(p, p.Session, func(r *record.Recorder) error { return w.record(r, ended, caughtUp) })
 		return err
 	})
-	if err != nil {
+	var err error
+	facts := <-caughtUp
+	if facts == nil {
 		// In a sandbox a command may read the state and not write it.
-		state, _ = journal.ReadState(p.Store, p.Session)
+		err = w.recorded()
+		w.recorded = func() error { return nil }
+		w.state, _ = journal.ReadState(p.Store, p.Session)
 		facts, _ = journal.ReadFacts(p.Store, p.Session)
 	}
-	w.state = state
-	if w.notes != nil {
-		state.Worked = false
-	}
-	if facts != nil {
-		w.observed = record.Report(p, &state, facts, trigger).Markdown()
-	}
+	state := w.state
+	state.Worked = state.Worked && w.notes == nil
+	w.observed = sync.OnceValue(func() string {
+		if facts == nil {
+			return ""
+		}
+		return record.Report(p, &state, facts, trigger).Markdown()
+	})
 	return err
+}
+
+// record sends a copy of the facts as soon as they are known.
+func (w *write) record(r *record.Recorder, ended string, caughtUp chan<- *journal.Facts) error {
+	p := w.p
+	lastRead := r.State.Reading.Record
+	facts, err := r.Checkpoint(ended)
+	if err != nil {
+		return err
+	}
+	if r.State.Reading.Record != lastRead || r.State.Active.IsZero() || ended == agent.Clear {
+		r.State.Active = p.Now
+	}
+	if p.Hook.Event == agent.PreCompact {
+		r.State.Trigger = text.Head(p.Hook.Trigger, 20)
+	}
+	w.state = *r.State
+	archives := ended != "" || w.notes != nil
+	caughtUp <- &journal.Facts{Digest: *facts.Digest.Clone(), Changes: facts.Changes, Damaged: facts.Damaged}
+	if !archives {
+		return nil
+	}
+	if err := r.Archive(facts, false); err != nil && !sys.Forbidden(err) { // in a sandbox a later hook does it
+		record.TellUnarchived(p, err)
+	}
+	return nil
 }
 
 func (w *write) run() (_ *Written, err error) {
@@ -186,6 +212,7 @@ func (w *write) run() (_ *Written, err error) {
 	if err := put(doc, content); err != nil {
 		return nil, err
 	}
+	_ = w.recorded() // what follows needs its locks; the caller reports its failure
 	keep(w.p, doc, content)
 	w.finish(doc)
 	return &w.written, nil

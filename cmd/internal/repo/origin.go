@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/handoff-toolkit/handoff/cmd/internal/sys"
+	"github.com/handoff-toolkit/handoff/pkg/text"
 )
 
 // Origin is what two clones of one repository have in common.
@@ -67,4 +68,13 @@ func (c Checkout) LooseHead() string {
 		head, _, _ = sys.Read(filepath.Join(c.CommonDir, ref), 4<<10)
 	}
 	return strings.TrimSpace(head)
+}
+
+// LooseBranch returns the branch that is checked out if git's files show it plainly, and otherwise nothing.
+func (c Checkout) LooseBranch() string {
+	head, _, _ := sys.Read(filepath.Join(c.GitDir, "HEAD"), 4<<10)
+	if branch := text.Between(head, "ref: refs/heads/", "\n"); c.InGit() && branch != ".invalid" { // a reftable's stand-in
+		return branch
+	}
+	return ""
 }

@@ -93,7 +93,7 @@ func (s *Searcher) archiveNew(all []agent.Transcript, known seen) (changed bool,
 		job := intake.Plan(t)
 		slots <- struct{}{}
 		running.Go(func() {
-			jobErr := guard(job)
+			jobErr := sys.Guard(job)
 			<-slots
 			results.Lock()
 			defer results.Unlock()
@@ -112,12 +112,3 @@ func (s *Searcher) archiveNew(all []agent.Transcript, known seen) (changed bool,
 
 // maxJobs bounds memory, since each may hold a line of many megabytes.
 const maxJobs = 3
-
-func guard(job func() error) (err error) {
-	defer func() { // a panic here would exit 2
-		if p := recover(); p != nil {
-			err = fmt.Errorf("internal error: %v", p)
-		}
-	}()
-	return job()
-}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/handoff-toolkit/handoff/cmd/internal/repo"
 	"github.com/handoff-toolkit/handoff/cmd/internal/store/archive"
+	"github.com/handoff-toolkit/handoff/cmd/internal/sys"
 	"github.com/handoff-toolkit/handoff/pkg/digest"
 	"github.com/handoff-toolkit/handoff/pkg/text"
 	"github.com/handoff-toolkit/handoff/pkg/transcript"
@@ -65,7 +66,7 @@ func inTurn(found []Found, expected int) iter.Seq2[Found, *session] {
 			for i, f := range group {
 				sessions[i] = &session{}
 				reading.Go(func() {
-					_ = guard(func() (err error) {
+					_ = sys.Guard(func() (err error) {
 						sessions[i], err = readSession(f.In, f.ID)
 						return err
 					})

@@ -144,14 +144,27 @@ func absent(err error) bool {
 // Summary says "none", "auto" or "curated", at the least cost.
 func (s *Store) Summary() string {
 	for _, dir := range s.places() {
-		if raw, _, err := sys.Read(filepath.Join(dir, currentName), MaxDocument); err == nil && raw != "" {
-			if !document.HasNotes(raw) {
-				return "auto"
-			}
-			return "curated"
+		file, info, err := sys.Open(filepath.Join(dir, currentName), os.O_RDONLY)
+		if err != nil {
+			continue
+		}
+		defer file.Close()
+		if size := info.Size(); size > 0 && size <= MaxDocument {
+			return summaryOf(file, size)
 		}
 	}
 	return "none"
+}
+
+// summaryOf reads only the Notes, which come last.
+func summaryOf(file *os.File, size int64) string {
+	end, _ := sys.LastLine(file, size, document.NotesHeading, func([]byte) (bool, error) { return true, nil }) // with none, all of it is Notes
+	start := make([]byte, 256)
+	n, _ := file.ReadAt(start, end) // it may be shorter
+	if end > 0 && !document.HasNotes("\n"+document.NotesHeading+string(start[:n])) {
+		return "auto"
+	}
+	return "curated"
 }
 
 // Handoffs reads the current handoff and at most the newest most of the history.

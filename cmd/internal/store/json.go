@@ -8,6 +8,7 @@ import (
 
 	"github.com/buger/jsonparser"
 
+	"github.com/handoff-toolkit/handoff/cmd/internal/store/codec"
 	"github.com/handoff-toolkit/handoff/cmd/internal/sys"
 )
 
@@ -31,7 +32,7 @@ func ReadJSON(path string, into any) error {
 	if err := CheckVersion(path, []byte(content), 1); err != nil {
 		return err
 	}
-	return json.Unmarshal([]byte(content), into)
+	return codec.Parse([]byte(content), into)
 }
 
 // WriteJSON replaces a file of ours, and waits for the disk.

@@ -13,6 +13,7 @@ import (
 	"strconv"
 	"syscall"
 	"time"
+	"unsafe"
 
 	"github.com/gofrs/flock"
 )
@@ -55,7 +56,8 @@ func Read(path string, limit int64) (string, time.Time, error) {
 	if errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF) {
 		err = nil // it shrank meanwhile
 	}
-	return string(data[:n]), info.ModTime().UTC(), err
+	// Nothing else holds data, and a copy would touch as many fresh pages again.
+	return unsafe.String(unsafe.SliceData(data), n), info.ModTime().UTC(), err
 }
 
 // TooLarge is the error for input past a stated limit.

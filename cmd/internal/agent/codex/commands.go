@@ -3,7 +3,6 @@ package codex
 import (
 	"cmp"
 	"encoding/json"
-	"net/url"
 	"slices"
 	"strings"
 
@@ -65,12 +64,13 @@ func (r *reader) commandEnded(id string, event []byte) {
 	r.Setting.Dir = launchDir
 }
 
-// pathOf takes a path, or the URL that newer versions write for one.
+// pathOf takes a path, or the URL that newer versions write for one. One with escapes is left unknown:
+// only a command's directory depends on it, and package url would slow the start of every hook.
 func pathOf(location string) string {
-	if parsed, err := url.Parse(location); err == nil && parsed.Scheme == "file" {
-		return parsed.Path
+	if path, isURL := strings.CutPrefix(location, "file://"); !isURL || !text.ContainsAny(path, "%", ":") {
+		return path
 	}
-	return location
+	return ""
 }
 
 func exitOutcome(code string) transcript.Outcome {

@@ -3,12 +3,12 @@ package archive
 import (
 	"bufio"
 	"cmp"
-	"encoding/json"
 	"io"
 	"os"
 	"path/filepath"
 
 	"github.com/handoff-toolkit/handoff/cmd/internal/agent"
+	"github.com/handoff-toolkit/handoff/cmd/internal/store/codec"
 	"github.com/handoff-toolkit/handoff/cmd/internal/store/journal"
 	"github.com/handoff-toolkit/handoff/cmd/internal/sys"
 	"github.com/handoff-toolkit/handoff/pkg/text"
@@ -32,7 +32,7 @@ func Read(path string, offset int64, visit func(Line)) (end int64, err error) {
 	lines.Buffer(nil, 32<<20)
 	for lines.Scan() {
 		var line Line
-		if json.Unmarshal(lines.Bytes(), &line) != nil {
+		if codec.Parse(lines.Bytes(), &line) != nil {
 			continue
 		}
 		if e := line.Event; e != nil {

@@ -2,7 +2,6 @@ package archive
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -15,6 +14,7 @@ import (
 
 	"github.com/handoff-toolkit/handoff/cmd/internal/agent"
 	"github.com/handoff-toolkit/handoff/cmd/internal/store"
+	"github.com/handoff-toolkit/handoff/cmd/internal/store/codec"
 	"github.com/handoff-toolkit/handoff/cmd/internal/store/journal"
 	"github.com/handoff-toolkit/handoff/cmd/internal/sys"
 	"github.com/handoff-toolkit/handoff/pkg/digest"
@@ -81,9 +81,9 @@ func (p Project) HasSummary(id string) bool { return sys.Exists(p.summaryPath(id
 func (w *Writer) SetSummary(s *Summary) error {
 	p := w.project
 	s.Version = Version
-	content, err := json.Marshal(s)
+	content := codec.Append(nil, s)
 	w.Mark.Summary = text.Hash(string(content))[:8]
-	if err = cmp.Or(err, w.Commit()); err != nil {
+	if err := w.Commit(); err != nil {
 		return err
 	}
 	old, _, err := sys.Read(p.summaryPath(s.ID), store.MaxNotes)

@@ -2,7 +2,6 @@ package archive
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
 	"io/fs"
 	"os"
@@ -11,6 +10,7 @@ import (
 	"time"
 
 	"github.com/handoff-toolkit/handoff/cmd/internal/store"
+	"github.com/handoff-toolkit/handoff/cmd/internal/store/codec"
 	"github.com/handoff-toolkit/handoff/cmd/internal/sys"
 	"github.com/handoff-toolkit/handoff/pkg/digest"
 	"github.com/handoff-toolkit/handoff/pkg/text"
@@ -83,7 +83,7 @@ func lastMark(file *os.File, size int64) (mark Mark, length int64, err error) {
 		if err := store.CheckVersion(file.Name(), data, Version); err != nil {
 			return false, err
 		}
-		if json.Unmarshal(data, &line) != nil || line.Mark == nil {
+		if codec.Parse(data, &line) != nil || line.Mark == nil {
 			return false, nil //nolint:nilerr // An earlier one may be whole.
 		}
 		mark = *line.Mark
@@ -122,7 +122,7 @@ func (w *Writer) Event(event transcript.Event) {
 	if e.Kind == transcript.Request {
 		m.Requests++
 	}
-	_ = text.WriteJSON(&w.pending, Line{Event: &e}) // only a time past the year 9999 fails, and writes nothing
+	w.pending.Write(codec.Append(w.pending.AvailableBuffer(), &Line{Event: &e}))
 }
 
 func ifChanged(last *string, value string) string {
@@ -136,19 +136,15 @@ func ifChanged(last *string, value string) string {
 // Add adds a line that is no event, unless it is there already. Its text must be redacted.
 func (w *Writer) Add(line Line) {
 	const remembered = 24
-	var encoded bytes.Buffer
-	_ = text.WriteJSON(&encoded, line) // as in Event
-	hash := text.Hash(encoded.String())[:8]
+	encoded := codec.Append(nil, &line)
+	hash := text.Hash(string(encoded))[:8]
 	if m := &w.Mark; !slices.Contains(m.Held, hash) {
 		m.Held = append(m.Held[max(0, len(m.Held)+1-remembered):], hash)
-		w.pending.Write(encoded.Bytes())
+		w.pending.Write(encoded)
 	}
 }
 
-func markLine(mark Mark) []byte {
-	line, _ := json.Marshal(Line{Version: Version, Mark: &mark}) // as in Event
-	return append(line, '\n')
-}
+func markLine(mark Mark) []byte { return codec.Append(nil, &Line{Version: Version, Mark: &mark}) }
 
 // Commit makes what was added durable against a kill, all or nothing.
 func (w *Writer) Commit() (err error) {
@@ -161,8 +157,7 @@ func (w *Writer) Commit() (err error) {
 		if w.pending.Len() == 0 && w.Mark.Tombstone == "" {
 			return nil // a session in which nothing was said leaves no file
 		}
-		data, _ = json.Marshal(Line{Version: Version, Head: &w.head}) // strings cannot fail
-		data = append(data, '\n')
+		data = codec.Append(nil, &Line{Version: Version, Head: &w.head})
 	}
 	data = slices.Concat(data, w.pending.Bytes(), mark)
 	if w.file == nil {

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/handoff-toolkit/handoff/cmd/internal/store"
+	"github.com/handoff-toolkit/handoff/cmd/internal/store/codec"
 	"github.com/handoff-toolkit/handoff/cmd/internal/sys"
 	"github.com/handoff-toolkit/handoff/pkg/digest"
 	"github.com/handoff-toolkit/handoff/pkg/text"
@@ -95,7 +96,7 @@ func lastState(file *os.File, size int64) (state State, length int64, err error)
 	}
 	length, err = sys.LastLine(file, size, stateLine, func(line []byte) (bool, error) {
 		state = State{}
-		parsed := parseLine(line, &state) == nil
+		parsed := codec.Parse(line, &state) == nil
 		if state.Version > stateVersion {
 			return false, fmt.Errorf("%s %w", file.Name(), store.ErrNewer)
 		}
@@ -165,7 +166,7 @@ func readFacts(file *os.File, length int64) (*Facts, error) {
 		if bytes.HasPrefix(line, []byte(stateLine)) {
 			continue
 		}
-		if parseLine(line, &e) != nil {
+		if codec.Parse(line, &e) != nil {
 			facts.Damaged++
 			continue
 		}
@@ -233,10 +234,10 @@ func (j *Journal) Fold(facts *Facts) (err error) {
 func (j *Journal) encode(entries []entry, folded bool) []byte {
 	b := make([]byte, 0, 8<<10)
 	for i := range entries {
-		b = appendLine(b, &entries[i])
+		b = codec.Append(b, &entries[i])
 	}
 	if folded {
 		j.State.Packed = int64(len(b))
 	}
-	return appendLine(b, &j.State)
+	return codec.Append(b, &j.State)
 }

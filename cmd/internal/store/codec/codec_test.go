@@ -1,4 +1,4 @@
-package journal
+package codec_test
 
 import (
 	"bytes"
@@ -11,6 +11,12 @@ import (
 	"time"
 
 	"pgregory.net/rapid"
+
+	"github.com/handoff-toolkit/handoff/cmd/internal/rules"
+	"github.com/handoff-toolkit/handoff/cmd/internal/store"
+	"github.com/handoff-toolkit/handoff/cmd/internal/store/archive"
+	"github.com/handoff-toolkit/handoff/cmd/internal/store/codec"
+	"github.com/handoff-toolkit/handoff/cmd/internal/store/journal"
 )
 
 func TestMain(m *testing.M) {
@@ -47,8 +53,10 @@ func fill(t *rapid.T, v reflect.Value) {
 			v.Set(reflect.ValueOf(time.Unix(0, rapid.Int64().Draw(t, "time")).UTC()))
 			return
 		}
-		for _, field := range v.Fields() {
-			fill(t, field)
+		for field, value := range v.Fields() {
+			if field.IsExported() && field.Tag.Get("json") != "-" {
+				fill(t, value)
+			}
 		}
 	default:
 		t.Fatalf("the codec does not know %s", v.Type())
@@ -62,30 +70,37 @@ func agreesWithTheLibrary[T any](t *rapid.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	ours := appendLine(nil, &value)
+	ours := codec.Append(nil, &value)
 	if err := json.Unmarshal(ours, &fromOurs); err != nil || !reflect.DeepEqual(value, fromOurs) || bytes.Count(ours, []byte("\n")) != 1 {
 		t.Fatalf("we wrote %s for %s: %v", ours, theirs, err)
 	}
-	if err := parseLine(theirs, &fromTheirs); err != nil || !reflect.DeepEqual(value, fromTheirs) {
+	if err := codec.Parse(theirs, &fromTheirs); err != nil || !reflect.DeepEqual(value, fromTheirs) {
 		t.Fatalf("we read %s as %+v: %v", theirs, fromTheirs, err)
 	}
 	cut := rapid.IntRange(1, len(ours)-1).Draw(t, "cut")
-	if joined := slices.Concat(ours[:cut], ours); parseLine(joined, new(T)) == nil {
+	if joined := slices.Concat(ours[:cut], ours); codec.Parse(joined, new(T)) == nil {
 		t.Fatalf("a line that was joined to the next passed: %s", joined)
 	}
 }
 
 func TestCodec(t *testing.T) {
-	t.Run("state", rapid.MakeCheck(agreesWithTheLibrary[State]))
-	t.Run("entry", rapid.MakeCheck(agreesWithTheLibrary[entry]))
+	t.Run("state", rapid.MakeCheck(agreesWithTheLibrary[journal.State]))
+	t.Run("baseline", rapid.MakeCheck(agreesWithTheLibrary[journal.Baseline]))
+	t.Run("subagents", rapid.MakeCheck(agreesWithTheLibrary[journal.Subagents]))
+	t.Run("rules", rapid.MakeCheck(agreesWithTheLibrary[rules.Book]))
+	t.Run("line", rapid.MakeCheck(agreesWithTheLibrary[archive.Line]))
+	t.Run("summary", rapid.MakeCheck(agreesWithTheLibrary[archive.Summary]))
+	t.Run("project", rapid.MakeCheck(agreesWithTheLibrary[archive.Info]))
+	t.Run("machine", rapid.MakeCheck(agreesWithTheLibrary[archive.Machine]))
+	t.Run("ledger", rapid.MakeCheck(agreesWithTheLibrary[store.Ledger]))
 }
 
-func FuzzJournalLine(f *testing.F) {
+func FuzzLine(f *testing.F) {
 	f.Add(`{"v":1,"id":"a","started":"2026-01-02T03:04:05Z","reading":{"cursor":{"offset":5,"waiting":[{"kind":"call"}]},"subagents":{"x":{}}}}`)
 	f.Add(`{"digest":{"requests":[{"text":"\u00e9"}],"files":null},"baseline":{"dirty":{"a":"b"}}}`)
 	f.Fuzz(func(t *testing.T, line string) {
-		for _, value := range []any{&State{}, &entry{}} {
-			if parseLine([]byte(line), value) == nil && !json.Valid(appendLine(nil, value)) {
+		for _, value := range []any{&journal.State{}, &archive.Line{}} {
+			if codec.Parse([]byte(line), value) == nil && !json.Valid(codec.Append(nil, value)) {
 				t.Errorf("%+v was read, and cannot be written", value)
 			}
 		}
