@@ -223,7 +223,8 @@ func rewind(d *Digest, e transcript.Event) bool {
 // forkPoint returns the index of the request that went on from the same point, or -1.
 func forkPoint(requests []Request, follows string) int {
 	for id := range strings.FieldsSeq(follows) {
-		if i := slices.IndexFunc(requests, func(r Request) bool { return strings.HasPrefix(r.Follows, id) || strings.HasSuffix(r.Follows, id) }); i >= 0 {
+		followsIt := func(r Request) bool { return strings.HasPrefix(r.Follows, id) || strings.HasSuffix(r.Follows, id) }
+		if i := slices.IndexFunc(requests, followsIt); i >= 0 {
 			return i
 		}
 	}

@@ -93,7 +93,8 @@ const fillerWords = `never always from now on going forward ever don't do not pl
 	of in for with it this that our your my be is are any all actually instead anymore longer no remember`
 
 func contentWords(instruction string) []string {
-	return slices.DeleteFunc(strings.Fields(strings.ReplaceAll(normal(instruction), ":", " ")), func(word string) bool { return text.InList(fillerWords, word) })
+	words := strings.Fields(strings.ReplaceAll(normal(instruction), ":", " "))
+	return slices.DeleteFunc(words, func(word string) bool { return text.InList(fillerWords, word) })
 }
 
 func leadingVerb(instruction string) string { return contentWords(instruction)[0] }

@@ -175,7 +175,12 @@ func reduceCommand(e transcript.Event) (events []transcript.Event) {
 		add("", transcript.Tool{Action: mayChange, Path: text.Head(redact.Text(s.dir), pathBytes), Outcome: tool.Outcome})
 	}
 	if tool.Task != "" && !e.Subagent {
-		add("", transcript.Tool{Action: ranInBackground, Outcome: tool.Outcome, Command: short(tool.Command, labelBytes), OutputFile: short(tool.OutputFile, 2*labelBytes)})
+		add("", transcript.Tool{
+			Action:     ranInBackground,
+			Outcome:    tool.Outcome,
+			Command:    short(tool.Command, labelBytes),
+			OutputFile: short(tool.OutputFile, 2*labelBytes),
+		})
 	}
 	if s.changesBefore {
 		changes()

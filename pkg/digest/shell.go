@@ -124,7 +124,9 @@ func (l *lexer) readHeredocs() {
 		body := l.rest()
 		length := 0
 		for line := range strings.Lines(body) {
-			if closing, ok := strings.CutPrefix(strings.TrimLeft(line, "\t"), h.delimiter); ok && text.Head(strings.TrimSpace(closing)+")", 1) == ")" {
+			closing, found := strings.CutPrefix(strings.TrimLeft(line, "\t"), h.delimiter)
+			rest := strings.TrimSpace(closing)
+			if found && (rest == "" || rest[0] == ')') {
 				l.at += len(line) - len(closing)
 				break
 			}

@@ -12,7 +12,8 @@ type wordSet [8]uint64
 
 func wordsOf(sentence string) (set wordSet) {
 	hash := fnv.New32a()
-	for word := range strings.FieldsFuncSeq(strings.ToLower(sentence), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }) {
+	separates := func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }
+	for word := range strings.FieldsFuncSeq(strings.ToLower(sentence), separates) {
 		if len(word) < 4 {
 			continue
 		}

@@ -33,6 +33,7 @@ var importers = map[string]string{
 	"codex":      "cli install",
 	"gemini":     "cli install",
 	"cli":        "install main",
+	"terminal":   "install main",
 }
 
 func layerOf(name string) int {

@@ -71,7 +71,8 @@ func (in *Installer) planGuests(wiring *Plan, r *record) error {
 	for _, g := range chosen {
 		before := len(wiring.Changes)
 		if g.hooksFile != "" {
-			if err := in.planWiring(wiring, r, g.hooksFile, g.commands, wantedSettings{hooks: g.hooks, onlyHooks: true}); err != nil {
+			want := wantedSettings{hooks: g.hooks, onlyHooks: true}
+			if err := in.planWiring(wiring, r, g.hooksFile, g.commands, want); err != nil {
 				return err
 			}
 		}

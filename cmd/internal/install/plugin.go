@@ -18,7 +18,8 @@ func (in *Installer) WritePlugin(dir string) (*Plan, error) {
 	bin := filepath.Join(dir, "bin")
 	entries, _ := os.ReadDir(dir)                                                   // a missing one is created
 	manifest, _ := os.ReadFile(filepath.Join(dir, "skills", "handoff", "SKILL.md")) // likewise
-	if len(entries) > 0 && (!strings.Contains(string(manifest), installd.SkillMark) || !strings.Contains(string(manifest), "CLAUDE_PLUGIN_ROOT")) {
+	ourPlugin := strings.Contains(string(manifest), installd.SkillMark) && strings.Contains(string(manifest), "CLAUDE_PLUGIN_ROOT")
+	if len(entries) > 0 && !ourPlugin {
 		return nil, fmt.Errorf("%s holds other files, and was left as it is; name a new or empty directory", dir)
 	}
 	programs, err := in.programs(p, bin, false)
@@ -52,7 +53,8 @@ func (in *Installer) WritePlugin(dir string) (*Plan, error) {
 func (in *Installer) PluginStatusLine(dir string) string {
 	s := newCommands(filepath.Join(dir, "bin"), in.home.UserHome)
 	command := s.statusLine()
-	if theirs := in.peek(in.userSettings()).get("statusLine", "command").text(); theirs != "" && !strings.Contains(theirs, "handoff-statusline") {
+	theirs := in.peek(in.userSettings()).get("statusLine", "command").text()
+	if theirs != "" && !strings.Contains(theirs, "handoff-statusline") {
 		command = s.wrap(theirs)
 	}
 	return `"statusLine": {"type": "command", "command": ` + installd.JSON(command) + "}"

@@ -1,10 +1,8 @@
 package install
 
 import (
-	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -66,29 +64,6 @@ func (in *Installer) programs(p *Plan, bin string, linked bool) (map[string]file
 	return files, nil
 }
 
-// sourceDir finds the tree that this program was built from, or else the clone that it runs in.
-func sourceDir() (string, error) {
-	_, thisFile, _, _ := runtime.Caller(0)
-	for _, dir := range []string{filepath.Join(thisFile, "..", "..", "..", ".."), repo.Find(".").Root} {
-		manifest, _ := os.ReadFile(filepath.Join(dir, "go.mod")) // unreadable is not it
-		if words := strings.Fields(string(manifest)); filepath.IsAbs(dir) && len(words) > 1 && words[1] == module {
-			return dir, nil
-		}
-	}
-	return "", errors.New("there is no source to build them from; run this from a clone or an unpacked archive")
-}
-
-func (in *Installer) build(source, out string) error {
-	in.warnf("building the programs in %s", source)
-	cmd := exec.Command("go", installd.BuildArgs(out, "./cmd/...")...)
-	cmd.Dir = source
-	cmd.Env = append(os.Environ(), "CGO_ENABLED=0", "GOOS="+runtime.GOOS, "GOARCH="+runtime.GOARCH)
-	if output, err := cmd.CombinedOutput(); err != nil {
-		return fmt.Errorf("go build: %w\n%s", err, output)
-	}
-	return nil
-}
-
 func temporary(dir string) bool {
 	return slices.ContainsFunc([]string{os.TempDir(), "/tmp", "/var/tmp", "/var/folders", "/dev/shm"}, func(temp string) bool {
 		_, inside := repo.Within(repo.Resolve(temp), repo.Resolve(dir))
@@ -103,4 +78,30 @@ func isOurProgram(path string, f file) bool {
 	}
 	content, err := os.ReadFile(path)
 	return err != nil || isOurProgram(path, regular(string(content), 0))
+}
+
+func (in *Installer) programPath(name string) string {
+	return filepath.Join(in.dir, "bin", executable(name))
+}
+
+func (in *Installer) planPrograms(p *Plan, r *record) error {
+	if in.Link || in.Copy { // otherwise the last install's choice stands
+		r.Linked = in.Link
+	}
+	files, err := in.programs(p, in.bin, r.Linked)
+	if err != nil {
+		return err
+	}
+	for _, name := range installd.Programs {
+		path := in.programPath(name)
+		before, err := look(path, maxFile)
+		if err != nil {
+			return err
+		}
+		if before.exists && !isOurProgram(path, before) {
+			r.Displaced[path] = p.backUp(path, before)
+		}
+		p.set(path, before, files[executable(name)])
+	}
+	return nil
 }

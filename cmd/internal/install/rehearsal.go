@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -48,7 +47,10 @@ func (d *doctor) rehearse(r rehearsal) {
 func (r *rehearsal) play() error {
 	const request, nextStep = "rehearse the handoff", "take a bow"
 	transcript := `{"type":"user","uuid":"1","message":{"role":"user","content":"` + request + `"}}` + "\n"
-	if err := errors.Join(os.Mkdir(r.project(), 0o700), os.WriteFile(filepath.Join(r.scratch, "first.jsonl"), []byte(transcript), 0o600)); err != nil {
+	if err := os.Mkdir(r.project(), 0o700); err != nil {
+		return err
+	}
+	if err := os.WriteFile(filepath.Join(r.scratch, "first.jsonl"), []byte(transcript), 0o600); err != nil {
 		return err
 	}
 	for _, event := range []agent.Event{agent.SessionStart, agent.Prompt, agent.Stop} {
@@ -92,7 +94,12 @@ func (r *rehearsal) tool(name string) string {
 }
 
 func (r *rehearsal) payload(event agent.Event, session string) string {
-	fields := map[string]string{"hook_event_name": string(event), "session_id": session, "cwd": r.project(), "transcript_path": filepath.Join(r.scratch, session+".jsonl")}
+	fields := map[string]string{
+		"hook_event_name": string(event),
+		"session_id":      session,
+		"cwd":             r.project(),
+		"transcript_path": filepath.Join(r.scratch, session+".jsonl"),
+	}
 	if event == agent.SessionStart {
 		fields["source"] = agent.Startup
 	}
@@ -116,7 +123,8 @@ func (r *rehearsal) shell(command, stdin string) (string, error) {
 	defer cancel()
 	cmd := exec.CommandContext(ctx, "sh", "-c", command)
 	if cmd.Err != nil { // on Windows the client finds Git's shell, which need not be on PATH
-		words := strings.Fields(strings.NewReplacer(`"`, "", "'", "").Replace(programAndFlags.FindString(command[strings.LastIndex(command, "/handoff-"):])))
+		call := programAndFlags.FindString(command[strings.LastIndex(command, "/handoff-"):])
+		words := strings.Fields(strings.NewReplacer(`"`, "", "'", "").Replace(call))
 		cmd = exec.CommandContext(ctx, filepath.Join(r.bin, executable(words[0])), words[1:]...)
 	}
 	var stderr strings.Builder

@@ -152,7 +152,8 @@ func restoreLinkedSkill(p *Plan, r *record, dir string) error {
 		return nil
 	}
 	entries, _ := os.ReadDir(dir) // none, if it is gone
-	if len(entries) > 1 || slices.ContainsFunc(p.Changes, func(c Change) bool { return filepath.Dir(c.Path) == dir && c.after.exists }) {
+	addsToIt := func(c Change) bool { return filepath.Dir(c.Path) == dir && c.after.exists }
+	if len(entries) > 1 || slices.ContainsFunc(p.Changes, addsToIt) {
 		p.notef("%s holds files of yours, so the link that was there stays in %s", dir, r.Displaced[dir])
 		return nil
 	}

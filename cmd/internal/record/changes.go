@@ -91,7 +91,8 @@ func changesOf(p *project.Project, state *journal.State, facts *journal.Facts) *
 			c.baseline = nil
 			c.prefix = filepath.ToSlash(p.ShortPath(other.Store.Root)) + "/"
 			// The outer repository sees the inner one as a single entry.
-			changes.Git.Uncommitted = slices.DeleteFunc(changes.Git.Uncommitted, func(path string) bool { return strings.TrimSuffix(path, "/")+"/" == c.prefix })
+			isInner := func(path string) bool { return strings.TrimSuffix(path, "/")+"/" == c.prefix }
+			changes.Git.Uncommitted = slices.DeleteFunc(changes.Git.Uncommitted, isInner)
 			c.compare(status, &changes.Git)
 		}
 	}

@@ -97,7 +97,8 @@ func (m mirror) shown() string { return redact.Text(m.url) }
 // branches returns the tip of each machine's, and fails if the repository holds anything else.
 func (m mirror) branches(patience time.Duration) (map[string]string, error) {
 	listing, err := m.run(patience, nil, "ls-remote", "--refs", "--", m.url)
-	if err != nil && text.ContainsAny(err.Error(), "could not read Username", "could not read Password", "Authentication failed", "Permission denied (") {
+	refusals := []string{"could not read Username", "could not read Password", "Authentication failed", "Permission denied ("}
+	if err != nil && text.ContainsAny(err.Error(), refusals...) {
 		return nil, fmt.Errorf("%s wants a password, and hooks never ask for one; set up a credential helper or an ssh key (%w)", m.shown(), err)
 	}
 	if err != nil {

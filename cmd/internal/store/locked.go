@@ -140,7 +140,8 @@ func isTemporary(name string) bool {
 // Export writes HANDOFF.md. If that replaces someone else's text, it is kept in the history.
 func (l *LockedHandoffs) Export(content, replaced string, now time.Time) (string, error) {
 	if replaced != "" {
-		if err := l.Rewrite(FreeName(filepath.Join(l.history, "replaced_"+now.UTC().Format(stampLayout)), "_", 1), replaced); err != nil {
+		backup := FreeName(filepath.Join(l.history, "replaced_"+now.UTC().Format(stampLayout)), "_", 1)
+		if err := l.Rewrite(backup, replaced); err != nil {
 			return "", err
 		}
 	}

@@ -21,7 +21,8 @@ func (a *Agent) Compaction(root, model string) (c agent.Compaction) {
 	if bareModel(model) == "claude-opus-5-6" {
 		c.Usual = 400_000 // no payload holds it
 	}
-	if percent, err := strconv.ParseFloat(a.getenv("CLAUDE_AUTOCOMPACT_PCT_OVERRIDE"), 64); err == nil && percent >= 1 && percent < 100 {
+	percent, _ := strconv.ParseFloat(a.getenv("CLAUDE_AUTOCOMPACT_PCT_OVERRIDE"), 64) // 0 if unset
+	if percent >= 1 && percent < 100 {
 		c.Percent = int64(percent)
 	}
 	c.Window, _ = strconv.ParseInt(a.getenv("CLAUDE_CODE_AUTO_COMPACT_WINDOW"), 10, 64) // 0 if unset

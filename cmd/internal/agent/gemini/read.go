@@ -139,7 +139,8 @@ func (r *reader) user(message []byte) {
 	if strings.HasPrefix(content, "<session_context>") {
 		r.Setting.Dir = cmp.Or(r.Setting.Dir, workspace(content))
 	}
-	if _, summary, found := strings.Cut(content, "<state_snapshot>"); found && strings.HasSuffix(strings.TrimSpace(content), "</state_snapshot>") {
+	_, summary, opened := strings.Cut(content, "<state_snapshot>")
+	if opened && strings.HasSuffix(strings.TrimSpace(content), "</state_snapshot>") {
 		r.Mode = copying
 		r.Emit(r.Event(transcript.Compaction, ""))
 		r.Emit(r.Event(transcript.Summary, strings.TrimSuffix(strings.TrimSpace(summary), "</state_snapshot>")))

@@ -86,7 +86,9 @@ func (w *Writer) Event(e transcript.Event) {
 		w.reply(e)
 	case transcript.Call:
 		e = redact.Event(e)
-		w.write(e, callsLabel+"\n\n- "+text.Code(clean(text.Line(e.Tool.Name)))+" — "+document.Neutralise(text.Line(text.Characters(e.Tool.Input, inputRunes)))+"\n\n")
+		name := text.Code(clean(text.Line(e.Tool.Name)))
+		input := document.Neutralise(text.Line(text.Characters(e.Tool.Input, inputRunes)))
+		w.write(e, callsLabel+"\n\n- "+name+" — "+input+"\n\n")
 	case transcript.Result:
 		// Every secret starts before it ends, so the head can be redacted without the far rest.
 		e.Text = text.Head(e.Text, 4*resultRunes+2048)
