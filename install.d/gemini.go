@@ -52,7 +52,8 @@ func geminiHooks(command func(Hook) string) string {
 	}
 	events := map[string][1]group{}
 	for _, h := range GeminiHooks {
-		hooks := append(events[h.Event][0].Hooks, entry{"command", h.Program, command(h), SkillMark})
+		hooks := events[h.Event][0].Hooks
+		hooks = append(hooks, entry{"command", h.Program, command(h), SkillMark})
 		events[h.Event] = [1]group{{Sequential: true, Hooks: hooks}}
 	}
 	return indented(`{"hooks":` + JSON(events) + "}")

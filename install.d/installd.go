@@ -25,7 +25,8 @@ func BuildArgs(dir, packages string) []string {
 
 // Programs are the tools.
 var Programs = []string{
-	"handoff-write", "handoff-load", "handoff-stop", "handoff-recover-tail", "handoff-statusline", "handoff-install", "handoff-search", "handoff-sync",
+	"handoff-write", "handoff-load", "handoff-stop", "handoff-recover-tail",
+	"handoff-statusline", "handoff-install", "handoff-search", "handoff-sync",
 }
 
 // Skills are the slash commands.
@@ -74,7 +75,8 @@ func JSON(v any) string {
 // each tool refuses whatever could follow one of these and name a path, reach another project or delete.
 var preApproved = []string{
 	"handoff-write --draft", "handoff-write --notes -", "handoff-write --receipt",
-	"handoff-load list", "handoff-load show", "handoff-load verify", "handoff-load resume", "handoff-load discard", "handoff-load rules",
+	"handoff-load list", "handoff-load show", "handoff-load verify",
+	"handoff-load resume", "handoff-load discard", "handoff-load rules",
 	"handoff-recover-tail --lost",
 	"handoff-search --", "handoff-search --file", "handoff-search --commit", "handoff-search --show",
 }

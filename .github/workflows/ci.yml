@@ -22,9 +22,20 @@ jobs:
         run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
       - run: .ci/run
 
+  other-systems:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-go@v5
+        with:
+          go-version: "1.26"
+      - name: Let the script make a namespace with no network
+        run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
+      - run: .ci/other-systems
+
   release:
     if: github.ref_type == 'tag'
-    needs: check
+    needs: [check, other-systems]
     runs-on: ubuntu-latest
     permissions:
       contents: write

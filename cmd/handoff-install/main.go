@@ -15,15 +15,15 @@ import (
 )
 
 const usage = `Usage:
-  handoff-install [--dry-run] [--copy | --link] [--model M] [--wrap-statusline] [SCOPE]
+  handoff-install [--agent NAME]... [--dry-run] [--copy | --link] [--model M] [--wrap-statusline] [SCOPE]
   handoff-install --uninstall [--dry-run] [--keep-secret | --remove-secret] [SCOPE]
   handoff-install --doctor [--project DIR]
   handoff-install --plugin DIR [--dry-run]
   handoff-install --archive on|off
 
 Puts the programs, the skills and a signing key in your Claude directory
-(CLAUDE_CONFIG_DIR, else CLAUDE_HOME, else ~/.claude), adds the hooks to
-settings.json, and checks the result. Running it again upgrades.
+(CLAUDE_CONFIG_DIR, else CLAUDE_HOME, else ~/.claude), adds hooks to each chosen
+agent, and checks the result. Running it again upgrades.
 
   --agent NAME       claude, codex, gemini or all; may be repeated. By default it is Claude Code
                      and whatever was wired before
@@ -47,7 +47,7 @@ SCOPE chooses the settings file:
 Exit status: 0 done, 1 failed or something is broken, 64 usage.
 
 Examples:
-  handoff-install --dry-run
+  handoff-install --agent all --dry-run
   handoff-install --doctor --json | jq '.findings[] | select(.level != "ok")'
 `
 

@@ -53,7 +53,11 @@ func parse(c *cli.Call) (*options, error) {
 		return nil, err
 	}
 	const scope = " agent scope project local json"
-	err := cmp.Or(c.Allow("doctor", scope), c.Allow("uninstall", "dry-run keep-secret remove-secret"+scope), c.Allow("plugin", "dry-run copy json"), c.Allow("archive", ""))
+	err := cmp.Or(
+		c.Allow("doctor", scope),
+		c.Allow("uninstall", "dry-run keep-secret remove-secret"+scope),
+		c.Allow("plugin", "dry-run copy json"),
+		c.Allow("archive", ""))
 	inProject := o.scope == "project" || c.Given("project") || o.Local
 	validScope := o.scope == "project" || (o.scope == "user" && !inProject)
 	switch {

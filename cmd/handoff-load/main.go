@@ -18,12 +18,16 @@ import (
 
 const usage = `Usage:
   handoff-load                  the briefing that a new session gets; the SessionStart hook
-  handoff-load list             current, history, other threads, worktrees, files and labels
+  handoff-load list             every handoff that this project has
   handoff-load show [N|NAME]    one handoff, whole; N and NAME are as in list
-  handoff-load verify [N|NAME]  compare a handoff with the disk, and list its predicates
-  handoff-load resume [N|NAME]  brief from a handoff, and continue its thread in this session
-  handoff-load discard          archive the pending handoff unread
+  handoff-load verify [N|NAME]  compare a handoff with the disk, and list the checks that it suggests
+  handoff-load resume [N|NAME]  brief from a handoff, and go on from it in this session
+  handoff-load discard          put the waiting handoff away unread, so the next session starts afresh
+  handoff-load rules            the project's standing rules, with ids and whether they bind
   handoff-load read FILE|-      brief from any Markdown handoff; nothing in it binds
+
+A handoff is what one session leaves for the next. A rule binds, that is, the model
+is told to follow it, only if it was signed with your key for this project.
 
   --agent NAME  who runs this: claude (the default), codex or gemini
   --json        print the result as JSON
@@ -31,7 +35,7 @@ const usage = `Usage:
 
 No command from a handoff is ever run.
 
-Exit status: 0 done, 1 failed, 3 verify found a broken premise, 64 usage.
+Exit status: 0 done, 1 failed, 3 verify found that the handoff no longer fits, 64 usage.
 
 Examples:
   handoff-load show 2
@@ -55,9 +59,10 @@ func run(c *cli.Call) error {
 	if err != nil {
 		return err
 	}
-	if args[0] == "" {
+	switch args[0] {
+	case "":
 		err = c.TryPayload()
-	} else if args[0] == "resume" || args[0] == "discard" { // the others leave stdin to a loop around them
+	case "resume", "discard": // the others leave stdin to a loop around them
 		err = c.PeekSession()
 	}
 	if err != nil {

@@ -31,7 +31,8 @@ func table(all []load.Listed) string {
 		if l.Kind != "session" || shared {
 			name = l.Name
 		}
-		fmt.Fprintf(columns, "%d\t%s\t%s\t%s\t%s\t%s\n", l.Number, l.Kind, name, text.Minute(l.Time), cmp.Or(text.Line(l.Branch), "-"), subject)
+		fmt.Fprintf(columns, "%d\t%s\t%s\t%s\t%s\t%s\n", l.Number, l.Kind, name,
+			text.Minute(l.Time), cmp.Or(text.Line(l.Branch), "-"), subject)
 	}
 	_ = columns.Flush() // a Builder cannot fail
 	return b.String()

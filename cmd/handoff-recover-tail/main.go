@@ -25,13 +25,14 @@ const usage = `Usage:
   handoff-recover-tail [SID] [--transcript FILE|-] [--all | --digest] [--json]
   handoff-recover-tail --lost [SID] [--json]
 
-Prints the turns of a session that its dump lacks, with secrets redacted. With no
-SID it takes this project's latest other session, even one from before install.
+Prints a session from its transcript, with secrets masked: by default only the last
+turns, which a crash kept out of its log in .claude/handoff_backups. With no session
+id (SID) it takes this project's latest other session, even one from before install.
 
   --all                every turn
-  --digest             Observed: what was asked, decided and changed
+  --digest             a report of what was asked, decided and changed
   --transcript FILE|-  read this transcript instead of looking for one
-  --lost               Observed and the last turns of a session of this project
+  --lost               that report and the last turns, of a session of this project
                        that left no Notes; this is what /handoff-recover runs
   --json               print one JSON object
   --agent NAME         who runs this: claude (the default), codex or gemini

@@ -37,7 +37,8 @@ func forgetSessions(s *search.Searcher, o options) error {
 		said = ""
 	}
 	if len(result.Running) > 0 {
-		err = errors.Join(err, fmt.Errorf("still running, and not forgotten: %s; exit there, and try again", strings.Join(result.Running, ", ")))
+		err = errors.Join(err,
+			fmt.Errorf("still running, and not forgotten: %s; exit there, and try again", strings.Join(result.Running, ", ")))
 	}
 	return cmp.Or(cli.Print(o.asJSON, result, said), err)
 }

@@ -15,8 +15,8 @@ Reads an agent's hook payload on stdin, and acts on its hook_event_name:
 
   Stop, StopFailure  add the turn to .claude/handoff_backups/handoff_raw_<session id>.md
                      (also when the payload names no event)
-  UserPromptSubmit   nudge as the context fills, and repeat the binding rules
-  SubagentStart      give the subagent the binding rules
+  UserPromptSubmit   suggest /handoff as the context fills, and repeat the project's rules
+  SubagentStart      give the subagent those rules
   PostCompact        forget the context figures from before
 
 With no payload, it records the session that CLAUDE_CODE_SESSION_ID names.

@@ -4,6 +4,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/handoff-toolkit/handoff/cmd/internal/cli"
@@ -19,33 +20,38 @@ import (
 const usage = `Usage:
   handoff-write [--if-curated] [--session-id ID] [--takeover]
   handoff-write (--notes FILE | --notes - | --draft) [--close ID]... [--label SLUG] [--export] [--check]
-  handoff-write --close ID... | --receipt TEXT | --restamp | --trust | --archive on|off
+  handoff-write --rule TEXT... | --close ID... | --export | --label SLUG
+  handoff-write --receipt TEXT | --restamp | --trust | --archive on|off
 
-Publishes a handoff for this project and prints its path: a git snapshot, what
-the session was observed to do, the Rules, and any Notes.
+Saves a handoff for this project's next session, and prints its path. It holds git's
+state, what this session did, the standing rules, and any Notes: what you or the
+model want to add, such as the next step.
 
   --notes FILE|-   Notes in Markdown, from a file or stdin
   --draft          Notes from ~/.cache/handoff/drafts/<session id>.md, which is then removed
   --draft-path     print where this session's draft belongs, which depends on the agent
-  --close ID       end a carried item or rule; may be repeated
-  --label SLUG     also write ~/.claude/handovers/SLUG.md
-  --export         also write HANDOFF.md at the project's root
-  --check          only lint the Notes: could a reader with no context start?
-  --if-curated     the SessionEnd and PreCompact hook: never displace Notes
+  --rule TEXT      add a standing rule, and leave the Notes as they are; may be repeated
+  --close ID       end a rule, or an item that Notes carry on; may be repeated
+  --label SLUG     copy the new Notes, or else the current ones, to ~/.claude/handovers/SLUG.md
+  --export         the same, to HANDOFF.md at the project's root
+  --check          only check the Notes: could a reader with no context start?
+  --if-curated     for the SessionEnd and PreCompact hooks: save, but never over Notes
   --session-id ID  the session to write for; by default the payload's or the client's
-  --takeover       become current even if another session has published since
+  --takeover       become the current handoff even if another session has saved one since
   --receipt TEXT   log what the loaded handoff lacked, in that handoff
-  --restamp        seal the current handoff again after an edit to its Rules or Notes
-  --trust          show the pin and the rules, and seal them for this project
+  --restamp        sign the current handoff again, after you have edited its Rules or Notes
+  --trust          show the rules and .claude/handoff_pinned.md, and sign them as yours, so that they bind
   --archive on|off keep this project's sessions for good, or stop doing so
   --agent NAME     who runs this: claude (the default), codex or gemini
   --json           print the outcome as JSON
   --version, --help
 
-Exit status: 0 done, 1 failed or --check found problems, 3 overwrite guard, 64 usage.
+Exit status: 0 done; 1 failed, or --check found problems; 3 it would have replaced
+another session's newer Notes; 64 usage.
 
 Examples:
   printf '## Next step\nRun the migration.\n**DoD:** make test passes\n' | handoff-write --notes -
+  handoff-write --rule 'Never edit the generated files.'
   handoff-write --close a3f
 `
 
@@ -139,7 +145,8 @@ func write(p *project.Project, o *options) (*publish.Written, error) {
 	case o.trust:
 		written, err := publish.Trust(p)
 		if err == nil && !o.asJSON {
-			fmt.Printf("Sealed for this project, and binding from now on:\n%s\n", strings.Join(append(written.RulesAdded, "(end of rules)"), "\n"))
+			lines := append(slices.Clone(written.RulesAdded), "(end of rules)")
+			fmt.Printf("Sealed for this project, and binding from now on:\n%s\n", strings.Join(lines, "\n"))
 		}
 		return written, err
 	}

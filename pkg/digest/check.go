@@ -75,7 +75,8 @@ func tellsOfFailure(line string) bool {
 		lower = strings.ReplaceAll(lower, none, "")
 	}
 	return namesPlaceInCode(line) || strings.Contains(line, "FAIL") ||
-		text.ContainsAny(lower, " error:", " error[", " error ts", " error ", " panic:", " failed", " failing", "(fail)", "error: ", "✗", "✘", "✕", "not ok")
+		text.ContainsAny(lower, " error:", " error[", " error ts", " error ", " panic:",
+			" failed", " failing", "(fail)", "error: ", "✗", "✘", "✕", "not ok")
 }
 
 // namesPlaceInCode recognises a compiler's or linter's "file.go:12:3: message".

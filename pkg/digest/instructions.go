@@ -58,7 +58,8 @@ func isInstruction(sentence string) bool {
 		fields := strings.Fields(normal(clause))
 		for i, word := range fields[:max(0, len(fields)-1)] {
 			next := fields[i+1]
-			reports := strings.HasSuffix(next, "ed") || text.InList("mind get got have had see saw said ran been was is a the works fails", next)
+			const reporting = "mind get got have had see saw said ran been was is a the works fails"
+			reports := strings.HasSuffix(next, "ed") || text.InList(reporting, next)
 			if text.InList("never always", word) && !reports && (i == 0 || text.InList(commanding, fields[i-1])) {
 				return true
 			}

@@ -37,7 +37,10 @@ func when(condition bool, amount float64) float64 {
 }
 
 func baseWorth(m *Message, s Sentence) float64 {
-	cues := when(s.Cues.Has(Cause|Retraction), 1.2) + when(s.Cues.Has(Decision), 1.2) + when(s.Cues.Has(State), 0.8) + when(s.Cues.Has(DeadEnd), 0.6)
+	cues := when(s.Cues.Has(Cause|Retraction), 1.2) +
+		when(s.Cues.Has(Decision), 1.2) +
+		when(s.Cues.Has(State), 0.8) +
+		when(s.Cues.Has(DeadEnd), 0.6)
 	last := s.Place >= m.Count-2 && !s.Cues.Has(Title)
 	switch m.By {
 	case Choice, Verdict, Client:

@@ -38,8 +38,9 @@ func Neutralise(s string) string {
 
 func isOurHeading(title string) bool {
 	title = strings.ToLower(strings.TrimLeftFunc(title, func(r rune) bool { return !unicode.IsLetter(r) }))
-	return strings.TrimSpace(title) == "observed" || text.HasAnyPrefix(title, "notes from this session", "rules (fences", "pinned — carried",
-		"verify state matches reality", "repo: ", "standing rules", "auto-loaded handoff", "auto-rebuilt handoff", "turn at ", "observed in ")
+	return strings.TrimSpace(title) == "observed" || text.HasAnyPrefix(title,
+		"notes from this session", "rules (fences", "pinned — carried", "verify state matches reality",
+		"repo: ", "standing rules", "auto-loaded handoff", "auto-rebuilt handoff", "turn at ", "observed in ")
 }
 
 // disarmAngles turns <!-- HANDOFF_X --> and <tag …> into «HANDOFF_X» and «tag …».

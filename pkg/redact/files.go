@@ -24,7 +24,8 @@ func showsSecretFile(script string) bool {
 			continue
 		}
 		program := path.Base(words[0])
-		printsVariables := text.InList("env printenv", program) || (text.InList("echo printf", program) && strings.Contains(command, "$"))
+		echoesVariable := text.InList("echo printf", program) && strings.Contains(command, "$")
+		printsVariables := echoesVariable || text.InList("env printenv", program)
 		if sourced && printsVariables {
 			return true
 		}

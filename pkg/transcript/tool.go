@@ -116,7 +116,8 @@ func (p *parser) complete(call, result Event) {
 		p.notice(result.Text)
 	case "TaskStop", "KillShell":
 		if result.Tool.Outcome == Succeeded {
-			p.finish("<status>stopped</status><task-id>" + wordAfter(strings.Replace(result.Text, "shell: ", "task: ", 1), "task: ") + "</task-id>")
+			task := wordAfter(strings.Replace(result.Text, "shell: ", "task: ", 1), "task: ")
+			p.finish("<status>stopped</status><task-id>" + task + "</task-id>")
 		}
 	}
 }

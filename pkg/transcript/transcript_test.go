@@ -135,3 +135,23 @@ func ExampleRead() {
 	// reply Done.
 	// 131 <nil>
 }
+
+func TestUsageIsThatOfTheLastRequest(t *testing.T) {
+	const each = `{"type":%q,"input_tokens":1000,"cache_read_input_tokens":%d}`
+	iterations := fmt.Sprintf(each+","+each+","+each, "message", 48_000, "advisor_message", 70_000, "message", 49_000)
+	for usage, want := range map[string]int64{
+		`"input_tokens":1000,"cache_read_input_tokens":49000`:                                   50_000,
+		`"input_tokens":1000,"cache_read_input_tokens":49000,"iterations":[]`:                   50_000,
+		`"input_tokens":2000,"cache_read_input_tokens":97000,"iterations":[` + iterations + `]`: 50_000,
+	} {
+		record := `{"type":"assistant","uuid":"1","message":{"role":"assistant","model":"m","content":[{"type":"text","text":"Done."}],"usage":{` + usage + "}}}\n"
+		var got int64
+		err := transcript.Read(strings.NewReader(record), &transcript.Cursor{}, func(e transcript.Event) bool {
+			got = max(got, e.Tokens)
+			return true
+		})
+		if err != nil || got != want {
+			t.Errorf("%s gives %d tokens (%v), want %d", usage, got, err, want)
+		}
+	}
+}

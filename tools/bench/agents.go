@@ -15,15 +15,18 @@ import (
 // codexTurn writes about 20 KB, with the items and their doubles that a rollout has.
 func (s *session) codexTurn(w io.Writer) {
 	line := func(kind, payload string, args ...any) {
-		fmt.Fprintf(w, `{"timestamp":%q,"type":%q,"payload":{%s}}`+"\n", time.Now().UTC().Format(time.RFC3339Nano), kind, fmt.Sprintf(payload, args...))
+		fmt.Fprintf(w, `{"timestamp":%q,"type":%q,"payload":{%s}}`+"\n",
+			time.Now().UTC().Format(time.RFC3339Nano), kind, fmt.Sprintf(payload, args...))
 	}
 	item := func(fields string, args ...any) {
 		line("event_msg", `"type":"item_completed","item":{`+fields+"}", args...)
 	}
 	run := func(command, output string) {
 		s.records++
-		line("response_item", `"type":"function_call","name":"exec_command","call_id":"c%d","arguments":%q`, s.records, `{"cmd":"`+command+`"}`)
-		item(`"type":"CommandExecution","id":"c%d","command":["bash","-lc",%q],"exit_code":0,"aggregated_output":"%s","stdout":"%[3]s"`, s.records, command, output)
+		line("response_item", `"type":"function_call","name":"exec_command","call_id":"c%d","arguments":%q`,
+			s.records, `{"cmd":"`+command+`"}`)
+		item(`"type":"CommandExecution","id":"c%d","command":["bash","-lc",%q],"exit_code":0,"aggregated_output":"%s","stdout":"%[3]s"`,
+			s.records, command, output)
 		line("response_item", `"type":"function_call_output","call_id":"c%d","output":"%s"`, s.records, output)
 	}
 	if s.turns++; s.turns == 1 {
@@ -33,7 +36,8 @@ func (s *session) codexTurn(w io.Writer) {
 	item(`"type":"UserMessage","content":[{"text":"%s"}]`, s.text(s.prose, 150))
 	line("response_item", `"type":"reasoning","encrypted_content":"%s"`, strings.Repeat("EqQB", 800))
 	run("cat src/file.go", s.text(codeWords, 3500))
-	item(`"type":"FileChange","id":"p","status":"completed","changes":{"%s/src/file%d.go":{"unified_diff":"%s"}}`, s.project, s.turns%60, s.text(codeWords, 400))
+	item(`"type":"FileChange","id":"p","status":"completed","changes":{"%s/src/file%d.go":{"unified_diff":"%s"}}`,
+		s.project, s.turns%60, s.text(codeWords, 400))
 	run("go test ./...", s.text(s.prose, 500))
 	s.lastReply = s.text(s.prose, 800)
 	item(`"type":"AgentMessage","phase":"final_answer","content":[{"text":"%s"}]`, s.lastReply)
@@ -45,7 +49,8 @@ func (s *session) codexTurn(w io.Writer) {
 // geminiTurn writes about 20 KB, in which each call is there as scheduled and again as done.
 func (s *session) geminiTurn(w io.Writer) {
 	message := func(kind, rest string) {
-		fmt.Fprintf(w, `{"id":"%08d","timestamp":%q,"type":%q,%s}`+"\n", s.records, time.Now().UTC().Format(time.RFC3339Nano), kind, rest)
+		fmt.Fprintf(w, `{"id":"%08d","timestamp":%q,"type":%q,%s}`+"\n",
+			s.records, time.Now().UTC().Format(time.RFC3339Nano), kind, rest)
 	}
 	const model = `"model":"gemini-3.1-pro","tokens":{"input":50000}`
 	call := func(name, args, output, display string) {

@@ -146,7 +146,8 @@ func (b *bench) hooks() {
 	compare("`handoff-stop` at UserPromptSubmit", t[2], t[0], "empty", 1.35)
 	compare("`handoff-stop` after a 20 KB turn", t[3], t[0], "empty", 1.6)
 	compare("the same", t[3], t[4], "on a 1 MB transcript", 1.1)
-	t = interleave(*rounds, empty, b.end(s), b.load(s), b.end(curated), b.load(curated), plain(s.project, "bash", "-c", baseline), gitStatus(s))
+	t = interleave(*rounds, empty, b.end(s), b.load(s), b.end(curated),
+		b.load(curated), plain(s.project, "bash", "-c", baseline), gitStatus(s))
 	compare("one `git status`", t[6], t[0], "empty", 0)
 	compare("`handoff-load`, no Notes", t[2], t[0], "empty", 5)
 	compare("`handoff-load`, Notes and rules", t[4], t[0], "empty", 5)
@@ -214,7 +215,8 @@ func (b *bench) digest() {
 	s := newSession("cold", b.path("digest"))
 	must(os.Mkdir(s.project, 0o700))
 	s.grow(100)
-	t := interleave(*rounds/40+1, plain(s.project, "jq", "-c", ".type", s.path), plain(s.project, b.path("handoff-recover-tail"), "--digest", "--transcript", s.path))
+	t := interleave(*rounds/40+1, plain(s.project, "jq", "-c", ".type", s.path),
+		plain(s.project, b.path("handoff-recover-tail"), "--digest", "--transcript", s.path))
 	compare("cold `handoff-recover-tail --digest`", t[1], t[0], "`jq -c .type`", 0.2)
 }
 

@@ -84,5 +84,6 @@ func makeRepo(project string, files int) {
 		must(os.WriteFile(fmt.Sprintf("%s/file%d.go", dir, i), fmt.Appendf(nil, "package p%d\n", i), 0o644))
 	}
 	time.Sleep(time.Second) // git reads a file again while it is as new as the index
-	run(asHook(project, "", "sh", "-ec", "git init -q -b main; git add .; git -c gc.auto=0 -c user.name=bench -c user.email=bench@example.com commit -qm first; echo >> src0/file0.go"))
+	run(asHook(project, "", "sh", "-ec",
+		"git init -q -b main; git add .; git -c gc.auto=0 -c user.name=bench -c user.email=bench@example.com commit -qm first; echo >> src0/file0.go"))
 }

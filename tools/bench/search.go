@@ -41,7 +41,8 @@ func vocabulary() (words []string) {
 
 // transcriptsOf makes the directory where the client would keep a project's transcripts.
 func transcriptsOf(project string) string {
-	dir := filepath.Join(workshop.Home(project), ".claude", "projects", regexp.MustCompile(`[^A-Za-z0-9]`).ReplaceAllString(project, "-"))
+	dir := filepath.Join(workshop.Home(project), ".claude", "projects",
+		regexp.MustCompile(`[^A-Za-z0-9]`).ReplaceAllString(project, "-"))
 	must(os.MkdirAll(dir, 0o700))
 	return dir
 }
@@ -84,7 +85,8 @@ func (b *bench) search() {
 	}
 	jq := plain(project, append([]string{"sh", "-c", `jq -c .type "$@" >/dev/null`, "sh"}, files...)...)
 	imports := interleave(*rounds/200+1, jq, importAll)
-	compare(fmt.Sprintf("`handoff-search --import`, %.0f MB in 450 sessions", sizeOf(transcripts)/1e6), imports[1], imports[0], "`jq -c .type`", 0.6)
+	compare(fmt.Sprintf("`handoff-search --import`, %.0f MB in 450 sessions", sizeOf(transcripts)/1e6),
+		imports[1], imports[0], "`jq -c .type`", 0.6)
 	row("its peak memory", "", run(importAll()), "MB", 100)
 	row("archive and index", "", 100*sizeOf(ours...)/sizeOf(transcripts), "% of the transcripts", 8)
 

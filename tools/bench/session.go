@@ -50,15 +50,17 @@ func (s *session) record(w io.Writer, kind, rest string) {
 }
 
 func (s *session) block(w io.Writer, block, stop string) {
-	s.record(w, "assistant", fmt.Sprintf(`"message":{"model":"claude-opus-5-5","id":"msg_%d","type":"message","role":"assistant","content":[%s],"stop_reason":%q,"stop_sequence":null,`+
-		`"usage":{"input_tokens":12,"cache_creation_input_tokens":800,"cache_read_input_tokens":%d,"output_tokens":90,"service_tier":"standard",`+
-		`"cache_creation":{"ephemeral_1h_input_tokens":800,"ephemeral_5m_input_tokens":0}}},"requestId":"req_%d"`, s.records, block, stop, 100_000+s.records%1000, s.records))
+	s.record(w, "assistant",
+		fmt.Sprintf(`"message":{"model":"claude-opus-5-5","id":"msg_%d","type":"message","role":"assistant","content":[%s],"stop_reason":%q,"stop_sequence":null,`+
+			`"usage":{"input_tokens":12,"cache_creation_input_tokens":800,"cache_read_input_tokens":%d,"output_tokens":90,"service_tier":"standard",`+
+			`"cache_creation":{"ephemeral_1h_input_tokens":800,"ephemeral_5m_input_tokens":0}}},"requestId":"req_%d"`, s.records, block, stop, 100_000+s.records%1000, s.records))
 }
 
 func (s *session) tool(w io.Writer, name, input, output, details string) {
 	id := fmt.Sprint("toolu_", s.records)
 	s.block(w, fmt.Sprintf(`{"type":"tool_use","id":%q,"name":%q,"input":%s}`, id, name, input), "tool_use")
-	s.record(w, "user", fmt.Sprintf(`"message":{"role":"user","content":[{"tool_use_id":%q,"type":"tool_result","content":"%s"}]},"toolUseResult":%s`, id, output, details))
+	s.record(w, "user",
+		fmt.Sprintf(`"message":{"role":"user","content":[{"tool_use_id":%q,"type":"tool_result","content":"%s"}]},"toolUseResult":%s`, id, output, details))
 }
 
 // turn writes about 20 KB: a prompt, thinking, a read, an edit, a test run and a reply.
@@ -73,8 +75,10 @@ func (s *session) turn(w io.Writer) {
 		s.tool(w, "Read", `{"file_path":"`+file+`"}`, source, `{"type":"text","file":{"filePath":"`+file+`","content":"`+source+`"}}`)
 	}
 	change := `"old_string":"` + s.text(codeWords, 150) + `","new_string":"` + s.text(codeWords, 250) + `"`
-	s.tool(w, "Edit", `{"file_path":"`+file+`",`+change+"}", "The file has been updated.", `{"filePath":"`+file+`",`+change+`,"originalFile":"`+source+`"}`)
-	s.tool(w, "Bash", `{"command":"go test ./... 2>&1 | tail -20","description":"Run the tests"}`, output, `{"stdout":"`+output+`","stderr":"","interrupted":false}`)
+	s.tool(w, "Edit", `{"file_path":"`+file+`",`+change+"}", "The file has been updated.",
+		`{"filePath":"`+file+`",`+change+`,"originalFile":"`+source+`"}`)
+	s.tool(w, "Bash", `{"command":"go test ./... 2>&1 | tail -20","description":"Run the tests"}`,
+		output, `{"stdout":"`+output+`","stderr":"","interrupted":false}`)
 	s.lastReply = s.text(s.prose, 800)
 	s.block(w, `{"type":"text","text":"`+s.lastReply+`"}`, "end_turn")
 }

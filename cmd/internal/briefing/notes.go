@@ -113,6 +113,7 @@ func (in *Input) fold(s document.Section) string {
 	if len(fresh) == len(items) {
 		return s.Body
 	}
-	count := fmt.Sprintf("- %s untouched for 14 days or more: handoff-load show lists them", text.Count(len(items)-len(fresh), "older item"))
+	count := fmt.Sprintf("- %s untouched for 14 days or more: handoff-load show lists them",
+		text.Count(len(items)-len(fresh), "older item"))
 	return strings.TrimSpace(around + "\n" + strings.TrimSpace(document.FormatItems(fresh)+"\n"+count))
 }

@@ -111,7 +111,8 @@ func (v variables) define(name, want string, set func(string) bool) {
 			v.settings.HistoryKeep = 0
 		}
 		variable := "HANDOFF_" + strings.ToUpper(strings.ReplaceAll(name, "-", "_"))
-		v.settings.Invalid = append(v.settings.Invalid, fmt.Sprintf("%s=%q is invalid (want %s); %s", variable, text.Head(value, 40), want, instead))
+		v.settings.Invalid = append(v.settings.Invalid,
+			fmt.Sprintf("%s=%q is invalid (want %s); %s", variable, text.Head(value, 40), want, instead))
 		return nil
 	})
 }

@@ -28,7 +28,8 @@ func Abroad(git Ancestry, machine string, left *journal.Changes) (findings []Fin
 		add("branch", "%s was on branch %s, and this is %s", machine, text.Code(left.Branch), text.Code(cmp.Or(now.Branch, "HEAD")))
 	}
 	if err == nil && text.IsHex(left.Head) && left.Head != now.Head && !git.Contains(left.Head) {
-		add("commits", "commits from %s are missing here: %s. Push them there, and pull here", machine, some(missing(git, left), 6, "; "))
+		add("commits", "commits from %s are missing here: %s. Push them there, and pull here",
+			machine, some(missing(git, left), 6, "; "))
 	}
 	if files := slices.Clone(left.Git.Uncommitted); len(files) > 0 {
 		add("file", "left uncommitted on %s, and so not here: %s", machine, some(files, 10, ", "))

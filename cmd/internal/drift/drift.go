@@ -75,7 +75,8 @@ func Commits(git Git, head, branch string) (findings []Finding) {
 	case err != nil:
 		add(Drift, "git", "HEAD has moved, and the commits since were not checked: %v", err)
 	case rewritten:
-		add(Broken, "history", "its commit %s is no longer an ancestor of HEAD: history was rewritten, or this is another line of work", text.Head(head, 7))
+		add(Broken, "history", "its commit %s is no longer an ancestor of HEAD: history was rewritten, or this is another line of work",
+			text.Head(head, 7))
 	default:
 		var subjects, files []string
 		for _, c := range commits {

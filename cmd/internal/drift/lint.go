@@ -94,7 +94,8 @@ func lineReference(prose string) string {
 		word = strings.Trim(word, "`(),.;*")
 		path, numbered := withoutLineNumber(word)
 		extension := path[strings.LastIndexByte(path, '.')+1:]
-		isFile := extension != path && strings.Trim(extension, "0123456789") != "" && !text.InList("com org net io dev local internal", extension)
+		isAddress := strings.Trim(extension, "0123456789") == "" || text.InList("com org net io dev local internal", extension)
+		isFile := extension != path && !isAddress
 		if numbered && isFile {
 			return word
 		}

@@ -70,7 +70,8 @@ func Prompt(p *project.Project) (context string, err error) {
 		record.Prompted(r.State, p.Now)
 		record.Submitted(p, r.State)
 		if meter.StopIsMissing(reminders, r.ReadUsage(), config) {
-			p.Report.Tellf("the Stop hook is not running, so turns are not being recorded. Run %s --doctor for the fix", p.Command("handoff-install"))
+			p.Report.Tellf("the Stop hook is not running, so turns are not being recorded. Run %s --doctor for the fix",
+				p.Command("handoff-install"))
 		}
 		figure := measure(p, r)
 		compacted := meter.Rearm(reminders, r.State.Usage)

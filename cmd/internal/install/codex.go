@@ -51,7 +51,8 @@ func (d *doctor) checkCodex(g guest) {
 		}
 	}
 	if t.bom != "" {
-		d.add(broken, g.Name, "save it as UTF-8 without the mark", "Codex ignores %s, which starts with a byte order mark (BOM)", g.hooksFile)
+		d.add(broken, g.Name, "save it as UTF-8 without the mark",
+			"Codex ignores %s, which starts with a byte order mark (BOM)", g.hooksFile)
 	}
 	var config codexConfig
 	path := filepath.Join(g.Dir, "config.toml")

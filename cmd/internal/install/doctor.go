@@ -115,7 +115,8 @@ func (d *doctor) checkKey(optional bool) string {
 	case err != nil:
 		d.add(broken, "key", d.reinstall, "there is no key at %s, so no rule binds", path)
 	case !filepath.IsAbs(path):
-		d.add(broken, "key", "make HANDOFF_SECRET_FILE or CLAUDE_HOME an absolute path", "%s is relative, so a project could supply it", path)
+		d.add(broken, "key", "make HANDOFF_SECRET_FILE or CLAUDE_HOME an absolute path",
+			"%s is relative, so a project could supply it", path)
 	case info.Mode().IsRegular() && sys.HasModes && info.Mode().Perm()&0o077 != 0:
 		d.add(broken, "key", "chmod 600 "+text.Shell(path), "%s is open to other users", path)
 	default:
@@ -151,7 +152,8 @@ func (d *doctor) checkSurroundings() {
 		}
 	}
 	if d.dir != filepath.Clean(d.home.Dir) {
-		d.add(warn, "variables", "set CLAUDE_CONFIG_DIR to the same directory", "CLAUDE_HOME chose %s, but Claude Code reads %s", d.dir, d.home.Dir)
+		d.add(warn, "variables", "set CLAUDE_CONFIG_DIR to the same directory",
+			"CLAUDE_HOME chose %s, but Claude Code reads %s", d.dir, d.home.Dir)
 	}
 	if _, err := exec.LookPath("git"); err != nil {
 		d.add(note, "git", "install git", "without it nothing is known of commits, and a pin binds only after --trust")

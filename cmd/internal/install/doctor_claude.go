@@ -47,7 +47,8 @@ func (d *doctor) checkClaude() {
 		d.rehearse(rehearsal{bin: filepath.Join(plugin.root, "bin"), commands: d.wired, key: key})
 	}
 	if wired && plugin != nil {
-		d.add(warn, "plugin", "remove the plugin: claude plugin uninstall "+plugin.id, "the plugin is installed beside the settings hooks, so each hook runs twice")
+		d.add(warn, "plugin", "remove the plugin: claude plugin uninstall "+plugin.id,
+			"the plugin is installed beside the settings hooks, so each hook runs twice")
 	}
 	if old := in.plugin(bashPlugin); old != nil {
 		d.add(warn, "bash tool", "claude plugin uninstall "+old.id, "its plugin is installed too, so each session loads two handoffs")
@@ -63,7 +64,8 @@ func (d *doctor) checkSettings(path string) {
 		return
 	}
 	if t.bom != "" {
-		d.add(warn, "settings", "save it as UTF-8 without the mark", "%s starts with a byte order mark (BOM), so the desktop app may ignore it", path)
+		d.add(warn, "settings", "save it as UTF-8 without the mark",
+			"%s starts with a byte order mark (BOM), so the desktop app may ignore it", path)
 	}
 	if t.get("disableAllHooks").is('t') {
 		d.add(broken, "settings", "remove that key", "disableAllHooks is set in %s, so no hook runs", path)
@@ -86,7 +88,8 @@ func (d *doctor) checkSettings(path string) {
 	if slices.ContainsFunc(t.hookEntries(""), func(entry node) bool {
 		return bashScript.MatchString(command(entry)) || bashInline.MatchString(command(entry))
 	}) {
-		d.add(warn, "bash tool", "remove its commands there; handoff-install does so for unedited ones in the scope that it is given", "%s still runs it", path)
+		d.add(warn, "bash tool", "remove its commands there; handoff-install does so for unedited ones in the scope that it is given",
+			"%s still runs it", path)
 	}
 }
 
@@ -142,7 +145,8 @@ func (d *doctor) checkStatusLine(wired bool) {
 	case strings.Contains(c, "handoff-statusline"):
 		d.add(ok, "status line", "", "it shows the context and the handoff")
 	case d.statusLine.exists():
-		d.add(note, "status line", "to add ours after it, run "+wrap, "yours was kept; the nudge works without ours, from the transcript")
+		d.add(note, "status line", "to add ours after it, run "+wrap,
+			"yours was kept; the nudge works without ours, from the transcript")
 	default:
 		d.add(note, "status line", add, "there is none; the nudge works from the transcript")
 	}
@@ -154,7 +158,8 @@ func (d *doctor) checkClient() {
 	case version == "":
 		d.add(note, "client", "", "claude is not on PATH, so its version was not checked; %s or later is needed", oldest)
 	case older(version, oldest):
-		d.add(warn, "client", "claude update, then "+d.reinstall, "Claude Code %s is older than %s: it lacks some hook events, and ignores a settings file that names them", version, oldest)
+		d.add(warn, "client", "claude update, then "+d.reinstall,
+			"Claude Code %s is older than %s: it lacks some hook events, and ignores a settings file that names them", version, oldest)
 	default:
 		d.add(ok, "client", "", "Claude Code %s", version)
 	}

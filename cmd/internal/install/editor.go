@@ -34,7 +34,8 @@ func (e *editor) addHook(h installd.Hook) {
 		case e.replaces(c):
 			settings = cmp.Or(settings, leadingVariables.FindString(c))
 		case e.mention.MatchString(c) && strings.Contains(c, "/"+h.Program):
-			e.notes = append(e.notes, fmt.Sprintf("%s already runs %s in a command of your own, which was left as it is", h.Event, h.Program))
+			e.notes = append(e.notes,
+				fmt.Sprintf("%s already runs %s in a command of your own, which was left as it is", h.Event, h.Program))
 			return
 		}
 	}
@@ -108,7 +109,8 @@ func (e *editor) removeHooks(match func(command string) bool, remember bool) {
 				matcher = `"matcher":` + e.raw(m) + ","
 			}
 			e.Removed = append(e.Removed, removed{[]string{"hooks", group.parent.key()}, "{" + matcher + `"hooks":[` + e.raw(entries[i]) + "]}"})
-			e.notes = append(e.notes, "replaced the "+text.Line(group.parent.key())+" hook "+text.Clip(text.Line(command(entries[i])), 100))
+			e.notes = append(e.notes,
+				"replaced the "+text.Line(group.parent.key())+" hook "+text.Clip(text.Line(command(entries[i])), 100))
 		}
 		e.drop(entries[i])
 	}

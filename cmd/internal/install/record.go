@@ -36,7 +36,8 @@ func (in *Installer) readRecord() (r *record, err error) {
 			return nil, fmt.Errorf("%s was written by a newer handoff-install; use that one", in.recordPath())
 		}
 		if damage != nil {
-			in.warnf("%s is damaged, so an uninstall cannot restore what the install displaced; the .bak files hold it", in.recordPath())
+			in.warnf("%s is damaged, so an uninstall cannot restore what the install displaced; the .bak files hold it",
+				in.recordPath())
 			r = &record{stored: r.stored}
 		}
 	}

@@ -43,7 +43,8 @@ func (in *Installer) Uninstall() (*Plan, error) {
 		case in.Project != "":
 			p.notef("the programs and skills stay; handoff-install --uninstall with no scope removes them")
 		case len(projects) > 0:
-			p.notef("the programs and skills stay, since %s still runs them; uninstall there with --project DIR, then run this again", strings.Join(projects, " and "))
+			p.notef("the programs and skills stay, since %s still runs them; uninstall there with --project DIR, then run this again",
+				strings.Join(projects, " and "))
 		case others != nil:
 			p.notef("the programs stay, since they are still wired in %s", strings.Join(others, " and "))
 			if in.forClaude() {

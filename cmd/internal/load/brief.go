@@ -55,12 +55,13 @@ func brief(v *View, c thread.Choice, source string) *Briefing {
 	d := newDraft(v)
 	d.addRules()
 	left := d.addLater(c.Later)
-	if d.areDone(c.Notes) && source != pickUp {
+	switch {
+	case d.areDone(c.Notes) && source != pickUp:
 		d.addDone(c.Notes)
-	} else if c.Notes != nil {
+	case c.Notes != nil:
 		d.addNotes(c.Notes)
 		d.addWriter(c.Notes, source)
-	} else if source != agent.Compact {
+	case source != agent.Compact:
 		d.in.Drift = driftSince(v.p, left)
 	}
 	d.addAbroad(c)
@@ -236,7 +237,8 @@ func (d *draft) addFaults(c thread.Choice) {
 		in.Warnings = append(in.Warnings, "skipped "+text.Count(d.handoffs.Damaged, "damaged file")+" in the history")
 	}
 	if d.p.Store.LinkInTheWay() {
-		in.Warnings = append(in.Warnings, "a symlink under the project's .claude is not followed; handoffs are kept under your Claude directory")
+		in.Warnings = append(in.Warnings,
+			"a symlink under the project's .claude is not followed; handoffs are kept under your Claude directory")
 	}
 }
 

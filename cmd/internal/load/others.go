@@ -115,5 +115,6 @@ func threadLine(p *project.Project, h *store.Handoff) string {
 }
 
 func sessionLine(v *View, s *thread.PastSession) string {
-	return fmt.Sprintf("A session ended without Notes at %s%s; see handoff-load show %s", text.Minute(s.Time), aboutSession(v, s.ID), s.Name())
+	return fmt.Sprintf("A session ended without Notes at %s%s; see handoff-load show %s",
+		text.Minute(s.Time), aboutSession(v, s.ID), s.Name())
 }

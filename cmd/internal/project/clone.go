@@ -104,7 +104,8 @@ func findProject(p *Project) (id string, err error) {
 	for _, known := range all.Projects() {
 		if info := known.Info(); info.Origin.Same(origin) {
 			if known.Count() > 0 {
-				p.Report.Tellf("this checkout now shares the history of %s (%s); rules are not shared", text.Line(info.Name), text.Count(known.Count(), "session"))
+				p.Report.Tellf("this checkout now shares the history of %s (%s); rules are not shared",
+					text.Line(info.Name), text.Count(known.Count(), "session"))
 			}
 			return known.ID, nil
 		}

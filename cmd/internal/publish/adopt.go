@@ -78,7 +78,8 @@ func asDocument(p *project.Project, from archive.Machine, notes archive.Notes) *
 		Name: filepath.Base(p.Store.Root), Time: notes.Time, Root: p.Store.Root, InGit: p.Store.InGit(),
 		Session: from.Notes.Session, Notes: parsed.Markdown(),
 		Meta: document.Meta{
-			ID: notes.ID, Thread: notes.Thread, Head: notes.Head, Branch: notes.Branch, Unattended: notes.Unattended, Machine: from.Name,
+			ID: notes.ID, Thread: notes.Thread, Head: notes.Head, Branch: notes.Branch,
+			Unattended: notes.Unattended, Machine: from.Name,
 		},
 	}
 }

@@ -63,7 +63,8 @@ func (w *write) compose(goesBeside bool) (_ *document.Document, err error) {
 	}
 	w.book.CopyTo(doc)
 	if current != nil && !p.Tracked(current) && rules.HasUntaken(w.book, current) {
-		p.Report.Tellf("some rules were not carried from the previous handoff, which stays in the history: %s", rules.WhyUntrusted(p, current))
+		p.Report.Tellf("some rules were not carried from the previous handoff, which stays in the history: %s",
+			rules.WhyUntrusted(p, current))
 	}
 	if current != nil && !current.Curated() && !p.Tracked(current) {
 		doc.Log = current.Log

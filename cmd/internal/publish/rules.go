@@ -57,7 +57,8 @@ func onlyRules(p *project.Project, r Request) (*Written, error) {
 		}
 		written, err := a.close(carry.NewMerger(p.Now, r.Close), r.notes)
 		if rest := r.notes.Markdown(); err == nil && strings.Contains(rest, "\n") {
-			p.Report.Tellf("text under Rules that is not a list item does not become a rule, nor does a refused one. This was not saved: %s", text.Line(rest))
+			p.Report.Tellf("text under Rules that is not a list item does not become a rule, nor does a refused one. This was not saved: %s",
+				text.Line(rest))
 		}
 		return written, err
 	})
@@ -95,7 +96,8 @@ func Close(p *project.Project, ids []string) (*Written, error) {
 			trial.CloseIn(new(*h.Document))
 		}
 		if unknown := trial.Unknown(); len(unknown) > 0 {
-			return nil, fmt.Errorf("no carried item or rule has the id %s, so nothing was closed; handoff-load show lists them", strings.Join(unknown, ", "))
+			return nil, fmt.Errorf("no carried item or rule has the id %s, so nothing was closed; handoff-load show lists them",
+				strings.Join(unknown, ", "))
 		}
 		return a.close(carry.NewMerger(p.Now, ids), nil)
 	})

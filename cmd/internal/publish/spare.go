@@ -73,7 +73,8 @@ func Guard(p *project.Project, handoffs *store.Handoffs) (restored bool) {
 		p.Report.TellOnce("the last Notes are gone from the project, and could not be restored from " + text.Path(lost[0].Path) + ": " + err.Error())
 		return false
 	}
-	p.Report.Tellf("the handoff was missing or damaged, and is restored; if you meant to drop it, run %s discard", p.Command("handoff-load"))
+	p.Report.Tellf("the handoff was missing or damaged, and is restored; if you meant to drop it, run %s discard",
+		p.Command("handoff-load"))
 	return true
 }
 

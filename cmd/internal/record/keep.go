@@ -103,7 +103,8 @@ func KeepHandoff(p *project.Project, doc *document.Document, durable bool) error
 		}
 		if doc.Notes+doc.Rules != "" {
 			k.Add(archive.Line{Notes: &archive.Notes{
-				ID: doc.Meta.ID, Time: doc.Time, Thread: doc.Meta.Thread, Branch: doc.Meta.Branch, Head: doc.Meta.Head, Unattended: doc.Meta.Unattended,
+				ID: doc.Meta.ID, Time: doc.Time, Thread: doc.Meta.Thread, Branch: doc.Meta.Branch,
+				Head: doc.Meta.Head, Unattended: doc.Meta.Unattended,
 				Text: redact.Text(doc.Notes), Rules: redact.Text(doc.Rules), Pin: redact.Text(doc.Pin),
 			}})
 		}

@@ -63,7 +63,8 @@ func addUnfinished(d *digest.Digest, state *journal.State) {
 func remarks(state *journal.State, trigger string, damaged int) (lines []string) {
 	switch {
 	case state.Ended == journal.Killed:
-		lines = append(lines, "No SessionEnd came: it was killed or crashed, and this report was rebuilt from "+cmp.Or(state.Rebuilt, FromTranscript))
+		lines = append(lines,
+			"No SessionEnd came: it was killed or crashed, and this report was rebuilt from "+cmp.Or(state.Rebuilt, FromTranscript))
 	case state.Ended == journal.Halted:
 		lines = append(lines, "It stopped at a usage limit or an API error, and may still be open in its terminal")
 	case state.Ended == journal.Idle:

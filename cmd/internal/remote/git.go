@@ -43,11 +43,13 @@ func (m mirror) command(ctx context.Context, args ...string) *exec.Cmd {
 	cmd.Dir = filepath.Dir(m.dir)
 	cmd.WaitDelay = 100 * time.Millisecond
 	cmd.Env = slices.DeleteFunc(os.Environ(), func(v string) bool {
-		kept := text.HasAnyPrefix(v, "GIT_SSH", "GIT_SSL_", "GIT_ASKPASS=", "GIT_EXEC_PATH=", "GIT_TERMINAL_PROMPT=", "GIT_ALLOW_PROTOCOL=", "GIT_CONFIG_NOSYSTEM=")
+		kept := text.HasAnyPrefix(v, "GIT_SSH", "GIT_SSL_", "GIT_ASKPASS=", "GIT_EXEC_PATH=",
+			"GIT_TERMINAL_PROMPT=", "GIT_ALLOW_PROTOCOL=", "GIT_CONFIG_NOSYSTEM=")
 		return strings.HasPrefix(v, "GIT_") && !kept
 	})
 	if m.unattended {
-		cmd.Env = append(cmd.Env, "GIT_TERMINAL_PROMPT=0", "GIT_ASKPASS=", "SSH_ASKPASS=", "SSH_ASKPASS_REQUIRE=never", "GCM_INTERACTIVE=never")
+		cmd.Env = append(cmd.Env, "GIT_TERMINAL_PROMPT=0", "GIT_ASKPASS=",
+			"SSH_ASKPASS=", "SSH_ASKPASS_REQUIRE=never", "GCM_INTERACTIVE=never")
 		sys.KillWithChildren(cmd)
 	}
 	return cmd
@@ -99,7 +101,8 @@ func (m mirror) branches(patience time.Duration) (map[string]string, error) {
 	listing, err := m.run(patience, nil, "ls-remote", "--refs", "--", m.url)
 	refusals := []string{"could not read Username", "could not read Password", "Authentication failed", "Permission denied ("}
 	if err != nil && text.ContainsAny(err.Error(), refusals...) {
-		return nil, fmt.Errorf("%s wants a password, and hooks never ask for one; set up a credential helper or an ssh key (%w)", m.shown(), err)
+		return nil, fmt.Errorf("%s wants a password, and hooks never ask for one; set up a credential helper or an ssh key (%w)",
+			m.shown(), err)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%s cannot be reached: %w", m.shown(), err)

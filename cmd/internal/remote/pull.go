@@ -71,7 +71,8 @@ func (s *Sync) fetch(tips map[string]string, known received) (arrived []arrival,
 		name := cmp.Or(known.Machines[machine].Name, machine)
 		switch {
 		case errors.Is(err, errNewer):
-			s.result.Notices = append(s.result.Notices, "the machine "+name+" is skipped, since a newer handoff wrote its branch; upgrade this one")
+			s.result.Notices = append(s.result.Notices,
+				"the machine "+name+" is skipped, since a newer handoff wrote its branch; upgrade this one")
 		case errors.Is(err, errWrongKey):
 			return nil, fmt.Errorf("nothing was taken from %s: %w", s.git.shown(), err)
 		case err != nil:

@@ -120,7 +120,8 @@ func CopyPin(p *project.Project, doc *document.Document) {
 		pin.tellOutside(p)
 	case p.IsHook():
 	case pin.tracked():
-		p.Report.Tellf("the pin does not bind, because git tracks it; if it is yours, run git rm --cached %s", text.Shell(text.Path(pin.name)))
+		p.Report.Tellf("the pin does not bind, because git tracks it; if it is yours, run git rm --cached %s",
+			text.Shell(text.Path(pin.name)))
 	default:
 		p.Report.Tellf("the pin does not bind until you check it and run handoff-write --trust")
 	}

@@ -113,7 +113,8 @@ func Active(p *project.Project, handoffs *store.Handoffs) (set Set) {
 	}
 	binding, unsealed := book.Split()
 	set.add(binding, "")
-	set.add(unsealed, because("they were sealed for another project, or before this one moved, or with no key or another; check them, "+trust))
+	set.add(unsealed,
+		because("they were sealed for another project, or before this one moved, or with no key or another; check them, "+trust))
 	set.add(elsewhere.untaken(book), "they come from another machine; check them, "+trust)
 	source := CopyToTrust(book, handoffs)
 	if untaken, _ := book.edits(source); len(untaken) > 0 {

@@ -44,7 +44,7 @@ func (known seen) holds(t agent.Transcript) bool { return known[text.Hash(t.Path
 // seenPath lies beside what it describes, so that it goes if the archive is deleted.
 func seenPath(dir string) string { return filepath.Join(dir, ".seen") }
 
-// takeIn archives what is new in the transcripts. It warns of a failure unless afresh, since there is still the rest to search.
+// takeIn archives what is new in the transcripts. Afresh, it looks again at those that it has seen.
 func (s *Searcher) takeIn(afresh bool) error {
 	p := s.Project
 	path := seenPath(archive.At(p.Home).Dir)
@@ -54,7 +54,8 @@ func (s *Searcher) takeIn(afresh bool) error {
 			return err
 		}
 		if !ours.On() {
-			p.Report.Warnf("the archive is off here, so nothing new is searched; %s --archive on changes that", p.Command("handoff-write"))
+			p.Report.Warnf("the archive is off here, so nothing new is searched; %s --archive on changes that",
+				p.Command("handoff-write"))
 			return nil
 		}
 		path = seenPath(ours.Dir)
@@ -67,9 +68,6 @@ func (s *Searcher) takeIn(afresh bool) error {
 	changed, err := s.archiveNew(record.Transcripts(p, s.AllProjects), known)
 	if changed {
 		known.write(path)
-	}
-	if err != nil && !afresh {
-		p.Report.Warnf("the newest turns could not be archived, and are not searched: %v", err)
 	}
 	return err
 }

@@ -53,7 +53,9 @@ func (s *Searcher) wanted(session index.Session) bool {
 
 // gather takes in what is new, and returns what find gives for each project's index.
 func (s *Searcher) gather(find func(*index.Index) ([]Found, error)) (all []Found, err error) {
-	s.takeIn(false)
+	if err := s.takeIn(false); err != nil { // there is still the rest to search
+		s.Project.Report.Warnf("the newest turns could not be archived, and are not searched: %v", err)
+	}
 	return s.gatherKnown(find)
 }
 

@@ -24,7 +24,8 @@ func lookUp(pid int) Process {
 		return Process{}
 	}
 	var info windows.PROCESS_BASIC_INFORMATION
-	_ = windows.NtQueryInformationProcess(process, windows.ProcessBasicInformation, unsafe.Pointer(&info), uint32(unsafe.Sizeof(info)), nil) // 0 is none
+	_ = windows.NtQueryInformationProcess(process, windows.ProcessBasicInformation,
+		unsafe.Pointer(&info), uint32(unsafe.Sizeof(info)), nil) // 0 is none
 	path := make([]uint16, 1024)
 	length := uint32(len(path))
 	_ = windows.QueryFullProcessImageName(process, 0, &path[0], &length) // it then has no name

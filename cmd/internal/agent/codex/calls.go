@@ -125,7 +125,7 @@ func valuesOf(key, source string) (values []string) {
 			break
 		}
 		source = after
-		startsKey := before != "" && strings.Contains("{,\"' \t\n", before[len(before)-1:])
+		startsKey := before != "" && strings.ContainsAny(before[len(before)-1:], "{,\"' \t\n")
 		after, isKey := strings.CutPrefix(strings.TrimLeft(after, `"' `), ":")
 		if !startsKey || !isKey {
 			continue
@@ -140,7 +140,7 @@ func valuesOf(key, source string) (values []string) {
 
 // cutString reads the literal at the start of s, in any of JavaScript's three quotes.
 func cutString(s string) (value, rest string, found bool) {
-	if s == "" || !strings.Contains("\"'`", s[:1]) {
+	if s == "" || !strings.ContainsAny(s[:1], "\"'`") {
 		return "", s, false
 	}
 	quote := s[0]

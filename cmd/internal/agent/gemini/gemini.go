@@ -63,7 +63,8 @@ func translate(event agent.Event, from int) agent.Event {
 // ParseHook implements [agent.Agent]. It leaves the reply out, which is in the log by then.
 func (*Agent) ParseHook(payload []byte) (agent.Hook, error) {
 	h := agent.Hook{
-		Event: translate(agent.Event(field(payload, "hook_event_name")), 0), Session: field(payload, "session_id"), Cwd: field(payload, "cwd"),
+		Event:   translate(agent.Event(field(payload, "hook_event_name")), 0),
+		Session: field(payload, "session_id"), Cwd: field(payload, "cwd"),
 		Source: field(payload, "source"), Reason: field(payload, "reason"), Trigger: field(payload, "trigger"),
 	}
 	if h.Event == agent.Prompt {

@@ -184,7 +184,8 @@ func typed(message string) string {
 	}
 	message, _, _ = strings.Cut(kept.String(), "--- Content from referenced files ---")
 	message = strings.TrimSpace(message)
-	injected := text.HasAnyPrefix(message, "<session_context>", "System: ", "[System: ", "I ran the following shell command:", "This is the Gemini CLI.")
+	injected := text.HasAnyPrefix(message, "<session_context>", "System: ",
+		"[System: ", "I ran the following shell command:", "This is the Gemini CLI.")
 	if injected || message == "Please continue." {
 		return ""
 	}

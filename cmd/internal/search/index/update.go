@@ -56,7 +56,8 @@ func (ix *Index) put(tx *sql.Tx, insert *sql.Stmt, e Entry) error {
 	if err != nil {
 		return err
 	}
-	_, err = tx.Exec("REPLACE INTO trace VALUES (?, ?, ?)", e.number, "\n"+strings.Join(e.Files, "\n")+"\n", strings.Join(e.Commits, "\n"))
+	_, err = tx.Exec("REPLACE INTO trace VALUES (?, ?, ?)", e.number,
+		"\n"+strings.Join(e.Files, "\n")+"\n", strings.Join(e.Commits, "\n"))
 	if err != nil {
 		return err
 	}
