@@ -25,6 +25,7 @@ func TestRealAgents(t *testing.T) {
 		"relay": relayThroughAll, "missing": missingProgramsBlockNothing, "dayone": unhookedSessionsAreFound,
 		"codex-server": codexInItsServer, "codex-notes": codexSavesNotes, "codex-meter": codexIsNudged,
 		"gemini-notes": geminiSavesNotes, "gemini-terminal": geminiInATerminal, "subagents": subagentsGetRules,
+		"codex-subagents": codexSubagentsGetRules, "codex-bom": codexIgnoresHooksAfterAMark,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -182,4 +183,40 @@ func subagentsGetRules(t *testing.T, w *world) {
 		return says("Looked.")
 	})
 	w.contains(given, "look around", "Never touch the schema.")
+}
+
+func codexSubagentsGetRules(t *testing.T, w *world) {
+	collaborates := func(tool, arguments string) move {
+		return move{tool: "Agent", text: tool, input: map[string]string{"arguments": arguments}}
+	}
+	// The subagent starts from a copy of its parent's context, so the rule must be newer than that.
+	spawns := func(string) move {
+		w.ok(nil, "", "handoff-write", "--rule", "Never touch the schema.")
+		return collaborates("spawn_agent", `{"task_name":"scout","message":"look around"}`)
+	}
+	given := make(chan string, 2)
+	parentOrChild := func(seen string) move {
+		if strings.Contains(seen, `{"task_name":"/root/scout"}`) {
+			return collaborates("wait_agent", `{"timeout_ms":60000}`)
+		}
+		given <- seen
+		return says("Looked.")
+	}
+	parents := w.codex(t).once([]string{"exec", "delegate"}, spawns, parentOrChild, parentOrChild)
+	w.lacks(parents, "Never touch the schema.")
+	if len(given) != 1 {
+		t.Fatalf("the subagent made %d requests", len(given))
+	}
+	w.contains(<-given, "look around", "Never touch the schema.")
+}
+
+// The doctor says that it does.
+func codexIgnoresHooksAfterAMark(t *testing.T, w *world) {
+	w.ok(nil, notesAndRule, "handoff-write", "--notes", "-")
+	codex := w.codex(t)
+	w.contains(codex.once([]string{"exec", "go on"}), "Finish the lexer.")
+	hooks := filepath.Join(w.home, ".codex", "hooks.json")
+	w.write(hooks, "\ufeff"+w.read(hooks))
+	w.lacks(codex.once([]string{"exec", "go on"}), "Finish the lexer.")
+	w.contains(w.run(nil, "", "handoff-install", "--doctor").stdout, "byte order mark")
 }

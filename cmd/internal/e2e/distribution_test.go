@@ -17,6 +17,13 @@ import (
 
 const module = "github.com/handoff-toolkit/handoff"
 
+func needsLong(t *testing.T) {
+	t.Helper()
+	if !*long {
+		t.Skip("this compiles everything again, so it needs -long; .ci/run gives that")
+	}
+}
+
 // goVariables let the go command work in a throwaway home, with the caller's caches and no network.
 func (w *world) goVariables() (vars []string, moduleCache string) {
 	out, err := exec.Command("go", "env", "GOROOT", "GOCACHE", "GOMODCACHE").Output()
@@ -48,6 +55,7 @@ func (w *world) savesAndLoads() {
 }
 
 func TestInstallFromAClone(t *testing.T) {
+	needsLong(t)
 	t.Parallel()
 	w := newWorld(t)
 	vars, _ := w.goVariables()
@@ -57,6 +65,7 @@ func TestInstallFromAClone(t *testing.T) {
 }
 
 func TestInstallFromGoInstall(t *testing.T) {
+	needsLong(t)
 	t.Parallel()
 	w := newWorld(t)
 	vars, cache := w.goVariables()
@@ -68,6 +77,7 @@ func TestInstallFromGoInstall(t *testing.T) {
 }
 
 func TestInstallFromAnArchive(t *testing.T) {
+	needsLong(t)
 	t.Parallel()
 	w := newWorld(t)
 	vars, _ := w.goVariables()
@@ -108,6 +118,6 @@ func TestRecallOnCapturedTranscripts(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
 	vars, _ := w.goVariables()
-	table := w.ok(vars, "", "sh", "-ec", `cd "$1"; go run ./tools/recall pkg/testdata/claude-code/transcripts`, "sh", source())
+	table := w.ok(vars, "", "sh", "-ec", `cd "$1"; go run -trimpath ./tools/recall pkg/testdata/claude-code/transcripts`, "sh", source())
 	w.contains(table, "compacted.jsonl", "killed.jsonl", "tools.jsonl")
 }

@@ -56,8 +56,15 @@ func TestReadmeShowsARealBriefing(t *testing.T) {
 	w.playKilledSession()
 	briefing, _ := w.hook("SessionStart", "b1")
 	briefing = strings.ReplaceAll(briefing, built, "~/.claude/bin")
-	clock := regexp.MustCompile(`\d{4}-\d\d-\d\d \d\d:\d\d`)
-	w.contains(clock.ReplaceAllString(w.read(source("README.md")), ""), "```text\n"+clock.ReplaceAllString(briefing, "")+"```")
+	answer := w.ok(nil, "", "handoff-search", "why", "does", "Fetch", "retry")
+	answer = "$ handoff-search why does Fetch retry\n" + strings.ReplaceAll(answer, built, "~/.claude/bin")
+	clock := regexp.MustCompile(`\d{4}-\d\d-\d\d( \d\d:\d\d)?`)
+	readme := clock.ReplaceAllString(w.read(source("README.md")), "")
+	for _, example := range []string{briefing, answer} {
+		if !strings.Contains(readme, "```text\n"+clock.ReplaceAllString(example, "")+"```") {
+			t.Errorf("the README does not show this:\n%s", example)
+		}
+	}
 }
 
 func TestManualListsEachFlag(t *testing.T) {
@@ -71,7 +78,9 @@ func TestManualListsEachFlag(t *testing.T) {
 		}
 		for _, name := range inHelp {
 			// The unknown flag stops the tool before it acts, whether or not name takes a value.
-			if r := w.run(nil, "", program, name, "1", "--unknown"); name != "--help" && !strings.Contains(r.stderr, "not defined: -unknown") {
+			r := w.run(nil, "", program, name, "codex", "--unknown")
+			known := strings.Contains(r.stderr, "not defined: -unknown") || strings.Contains(r.stderr, "invalid value")
+			if name != "--help" && !known {
 				t.Errorf("%s does not know %s: %s", program, name, r.stderr)
 			}
 		}
@@ -85,7 +94,7 @@ func TestManualListsEachVariable(t *testing.T) {
 	for _, match := range regexp.MustCompile(`\bv\.[a-z]+\("([a-z0-9-]+)"`).FindAllStringSubmatch(w.read(source("cmd/internal/cli/settings.go")), -1) {
 		inCode = append(inCode, "HANDOFF_"+strings.ToUpper(strings.ReplaceAll(match[1], "-", "_")))
 	}
-	manual := w.read(source("docs/variables.md"))
+	manual := w.read(source("docs/variables.md")) + w.section("docs/migrating.md", "## Its variables")
 	if slices.Sort(inCode); !slices.Equal(inCode, distinct(`HANDOFF_\w+`, manual)) {
 		t.Errorf("the tools read %v, and the manual lists %v", inCode, distinct(`HANDOFF_\w+`, manual))
 	}
@@ -175,6 +184,10 @@ var recipes = map[string]func(w *world, recipe string){
 	"The session that best answers a question, whole": func(w *world, recipe string) {
 		w.playKilledSession()
 		w.contains(w.sh(recipe), "Turn 1 of 2", "Fetch now retries three times.", "Turn 2 of 2")
+	},
+	"The briefing, for any other agent": func(w *world, recipe string) {
+		w.playKilledSession()
+		w.contains(w.sh("agent() { cat; }\n"+recipe), "Make Fetch retry on 503", "`backoff.go`", "Go on with this work.")
 	},
 	"A git hook": func(w *world, recipe string) {
 		w.write(".git/hooks/post-checkout", recipe)

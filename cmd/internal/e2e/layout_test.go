@@ -82,9 +82,13 @@ func checkImport(t *testing.T, importer, name string, layer int, imported string
 }
 
 // SQLite alone would add a millisecond to every hook.
-func TestOnlySearchAndSyncLinkTheirLibraries(t *testing.T) {
+func TestNoHookLinksALargeLibrary(t *testing.T) {
 	t.Parallel()
-	users := map[string]string{"modernc.org/": "handoff-search", "filippo.io/age": "handoff-sync", "progressbar": "handoff-search handoff-sync"}
+	users := map[string]string{
+		"modernc.org/":   "handoff-search",
+		"filippo.io/age": "handoff-sync",
+		"progressbar":    "handoff-search handoff-sync handoff-install",
+	}
 	for line := range strings.Lines(newWorld(t).goList("-f", `{{.ImportPath}} {{join .Deps " "}}`, "./cmd/handoff-...")) {
 		program, imports, _ := strings.Cut(line, " ")
 		for library, allowed := range users {

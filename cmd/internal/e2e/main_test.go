@@ -11,9 +11,11 @@ import (
 	"path/filepath"
 	"sync"
 	"testing"
+
+	installd "github.com/handoff-toolkit/handoff/install.d"
 )
 
-var long = flag.Bool("long", false, "run the seeded tests at full size")
+var long = flag.Bool("long", false, "run the seeded tests at full size, and those that compile from scratch")
 
 // size returns how often to repeat something.
 func size(usual, full int) int {
@@ -59,7 +61,7 @@ var build = sync.OnceValue(func() error {
 			return err
 		})
 	}
-	cmd := exec.Command("go", "build", "-buildvcs=false", "-o", built+"/", "./cmd/...")
+	cmd := exec.Command("go", installd.BuildArgs(built, "./cmd/...")...) // as an install does, whose cache then serves
 	cmd.Dir, cmd.Env = source(), append(os.Environ(), "CGO_ENABLED=0")
 	if out, err := cmd.CombinedOutput(); err != nil {
 		return fmt.Errorf("%w: %s", err, out)

@@ -1,4 +1,4 @@
-// Package terminal is what handoff-search and handoff-sync do differently for a person. No hook links it.
+// Package terminal is what search, sync and the installer do differently for a person. No hook links it.
 package terminal
 
 import (
