@@ -185,7 +185,7 @@ var recipes = map[string]func(w *world, recipe string){
 		w.playKilledSession()
 		w.contains(w.sh(recipe), "Turn 1 of 2", "Fetch now retries three times.", "Turn 2 of 2")
 	},
-	"The briefing, for any other agent": func(w *world, recipe string) {
+	"The briefing for any other agent": func(w *world, recipe string) {
 		w.playKilledSession()
 		w.contains(w.sh("agent() { cat; }\n"+recipe), "Make Fetch retry on 503", "`backoff.go`", "Go on with this work.")
 	},
