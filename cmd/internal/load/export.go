@@ -46,10 +46,11 @@ func (v *View) latestWork(c thread.Choice) string {
 			continue
 		}
 		if state.Ended == "" {
-			state, _ = record.Update(v.p, state.ID, func(r *record.Recorder) error { // what cannot be caught up is told as it was
+			caughtUp, _ := record.Update(v.p, state.ID, func(r *record.Recorder) error { // what cannot be caught up is told as it was
 				_, err := r.Checkpoint("")
 				return err
 			})
+			state = *caughtUp
 		}
 		if state.Real {
 			c.Later = thread.FromState(&state)

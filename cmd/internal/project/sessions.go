@@ -91,11 +91,15 @@ func (p *Project) DraftPath() string {
 	usual := p.Home.DraftPath(p.Session)
 	dir := p.Hook.DraftsDir
 	if !p.FromAgent() {
-		state, _ := journal.ReadState(p.Store, p.Session)
-		dir = state.DraftsDir
+		dir = p.recordedDraftsDir()
 	}
 	if dir == "" || sys.Exists(usual) {
 		return usual
 	}
 	return filepath.Join(dir, filepath.Base(usual))
+}
+
+func (p *Project) recordedDraftsDir() string {
+	state, _ := journal.ReadState(p.Store, p.Session)
+	return state.DraftsDir
 }

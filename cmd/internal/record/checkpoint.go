@@ -47,7 +47,7 @@ func Facts(p *project.Project, state *journal.State) (*journal.Facts, error) {
 		return err
 	})
 	if repairErr == nil {
-		*state = repaired
+		*state = *repaired
 		facts = whole
 	}
 	return facts, nil

@@ -39,7 +39,7 @@ func CloseEnded(p *project.Project) journal.States {
 			return closeSession(r, ended)
 		})
 		if err == nil {
-			*state = closed
+			*state = *closed
 		} else if !p.Sandboxed() {
 			p.Report.Tellf("session %s could not be caught up: %v", state.ID, err)
 		}

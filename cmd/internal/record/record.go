@@ -32,21 +32,20 @@ type Recorder struct {
 	subagents []string
 }
 
-// Update runs change on a session's state and commits it.
-func Update(p *project.Project, id string, change func(*Recorder) error) (journal.State, error) {
+// Update runs change on a session's state and commits it. The state that it returns is never nil.
+func Update(p *project.Project, id string, change func(*Recorder) error) (*journal.State, error) {
 	j, err := journal.Open(p.Store, id, p.Limits.Timeout)
 	if err != nil {
-		return journal.State{}, err
+		return &journal.State{}, err
 	}
 	defer j.Close()
 	r := &Recorder{State: &j.State, p: p, journal: j}
 	defer r.closeTranscript()
 	r.attach()
 	if err := change(r); err != nil {
-		return j.State, err
+		return &j.State, err
 	}
-	err = j.Commit()
-	return j.State, err
+	return &j.State, j.Commit()
 }
 
 // fromAgent reports whether the agent itself is speaking of the session that is being recorded.

@@ -84,28 +84,30 @@ func (j *Journal) open() error {
 	}
 	j.file = file
 	j.size = info.Size()
-	j.State, j.length, err = lastState(file, j.size)
+	j.length, err = lastState(file, j.size, &j.State)
 	j.Damaged = j.length == 0
 	return err
 }
 
-// lastState reads from the end, so its cost does not grow with the session.
-func lastState(file *os.File, size int64) (state State, length int64, err error) {
+// lastState fills state, and returns where its line ends. It reads from the end, so its cost
+// does not grow with the session.
+func lastState(file *os.File, size int64, state *State) (length int64, err error) {
 	if size > maxJournal {
-		return State{}, 0, nil
+		return 0, nil
 	}
 	length, err = sys.LastLine(file, size, stateLine, func(line []byte) (bool, error) {
-		state = State{}
-		parsed := codec.Parse(line, &state) == nil
+		*state = State{}
+		parsed := codec.Parse(line, state) == nil
 		if state.Version > stateVersion {
 			return false, fmt.Errorf("%s %w", file.Name(), store.ErrNewer)
 		}
 		return parsed && state.Reading.Cursor.Offset >= 0, nil
 	})
 	if length == 0 || err != nil {
-		return State{}, 0, err
+		*state = State{}
+		return 0, err
 	}
-	return state, length, nil
+	return length, nil
 }
 
 // Close releases the lock. What was not committed is dropped.
@@ -190,9 +192,19 @@ func (f *Facts) apply(e entry) {
 	}
 }
 
+// foldIsDue leaves the work to a commit that brings facts, if one comes soon. The user waits
+// for a prompt's commit, which brings none.
+func (j *Journal) foldIsDue() bool {
+	appended := j.length - j.State.Packed
+	if len(j.pending) == 0 {
+		return appended > 2*foldAfter
+	}
+	return appended > foldAfter || len(j.pending) > 200
+}
+
 // Commit makes the State and everything added durable against a kill, all or nothing.
 func (j *Journal) Commit() error {
-	if j.length-j.State.Packed > foldAfter || len(j.pending) > 200 {
+	if j.foldIsDue() {
 		// Folding a damaged journal would hide the damage from whoever can repair it.
 		if facts, err := j.Facts(); err == nil && facts.Damaged == 0 {
 			return j.Fold(facts)

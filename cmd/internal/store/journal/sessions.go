@@ -27,7 +27,7 @@ func ReadState(s *store.Store, id string) (state State, found bool) {
 		return State{}, false
 	}
 	defer file.Close()
-	state, length, err := lastState(file, info.Size())
+	length, err := lastState(file, info.Size(), &state)
 	state.ID = id
 	return state, err == nil && length > 0
 }
@@ -39,7 +39,7 @@ func ReadFacts(s *store.Store, id string) (*Facts, error) {
 		return nil, err
 	}
 	defer file.Close()
-	_, length, err := lastState(file, info.Size())
+	length, err := lastState(file, info.Size(), &State{})
 	if err != nil {
 		return nil, err
 	}
