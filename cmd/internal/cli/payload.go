@@ -103,6 +103,10 @@ func (s *recordedStdin) object() ([]byte, error) {
 	if start, _ := reader.Peek(1); string(start) == byteOrderMark[:1] {
 		_, _ = reader.Discard(len(byteOrderMark)) // the decoder meets any error again
 	}
+	// Most payloads come in one read, and checking that costs less than starting a decoder.
+	if first, _ := reader.Peek(reader.Buffered()); json.Valid(first) && first[0] == '{' {
+		return first, nil
+	}
 	var value json.RawMessage
 	err := json.NewDecoder(reader).Decode(&value)
 	if errors.Is(err, io.EOF) {
