@@ -13,7 +13,6 @@ import (
 	"github.com/handoff-toolkit/handoff/cmd/internal/search/index"
 	"github.com/handoff-toolkit/handoff/cmd/internal/search/query"
 	"github.com/handoff-toolkit/handoff/cmd/internal/store/archive"
-	"github.com/handoff-toolkit/handoff/cmd/internal/sys"
 )
 
 // Searcher searches one project, or all.
@@ -114,46 +113,4 @@ func (s *Searcher) Import() ([]Found, error) {
 		return nil, err
 	}
 	return s.gatherKnown(every)
-}
-
-// batchBytes bounds how much of the archive is held in memory on its way to the index.
-const batchBytes = 1 << 20
-
-// update indexes the sessions whose files have changed, and empties those whose files are gone.
-func (s *Searcher) update(ix *index.Index, in archive.Project) error {
-	sizes := map[string]int64{}
-	for id := range ix.Sessions {
-		sizes[id] = 0
-	}
-	for _, id := range in.Sessions() {
-		sizes[id] = sys.Size(in.SessionPath(id))
-	}
-	maps.DeleteFunc(sizes, func(id string, size int64) bool { return ix.Sessions[id].Size == size })
-	var total, pending int64
-	for _, size := range sizes {
-		total += size
-	}
-	advance := s.Progress("indexing", total)
-	var batch []index.Entry
-	for i, id := range slices.Sorted(maps.Keys(sizes)) {
-		session, err := readSession(in, id)
-		if err != nil && sizes[id] > 0 {
-			s.Project.Report.Warnf("session %s is not searched: %v", id, err)
-		}
-		batch = append(batch, session.entry(sizes[id], ix.Kept(id, sizes[id])))
-		pending += sizes[id]
-		if pending < batchBytes && i < len(sizes)-1 {
-			continue
-		}
-		if err := ix.Update(batch); err != nil {
-			return err
-		}
-		advance(pending)
-		batch = nil
-		pending = 0
-	}
-	if len(sizes) > max(8, len(ix.Sessions)/4) {
-		return ix.Tidy()
-	}
-	return nil
 }

@@ -1,0 +1,79 @@
+package search
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/handoff-toolkit/handoff/cmd/internal/search/index"
+	"github.com/handoff-toolkit/handoff/cmd/internal/store/archive"
+	"github.com/handoff-toolkit/handoff/cmd/internal/sys"
+)
+
+// batchBytes bounds how much of the archive is held in memory on its way to the index.
+const batchBytes = 1 << 20
+
+// outdated is a session whose file is not as it was indexed.
+type outdated struct {
+	id   string
+	size int64 // 0 if the file is gone
+	kept int   // how many passages stay
+}
+
+func findOutdated(ix *index.Index, in archive.Project) (all []outdated) {
+	sizes := map[string]int64{}
+	for id := range ix.Sessions {
+		sizes[id] = 0
+	}
+	for _, id := range in.Sessions() {
+		sizes[id] = sys.Size(in.SessionPath(id))
+	}
+	maps.DeleteFunc(sizes, func(id string, size int64) bool { return ix.Sessions[id].Size == size })
+	for _, id := range slices.Sorted(maps.Keys(sizes)) {
+		all = append(all, outdated{id, sizes[id], ix.Kept(id, sizes[id])})
+	}
+	return all
+}
+
+// update indexes the sessions whose files have changed, and empties those whose files are gone.
+func (s *Searcher) update(ix *index.Index, in archive.Project) error {
+	all := findOutdated(ix, in)
+	var total int64
+	for _, o := range all {
+		total += o.size
+	}
+	advance := s.Progress("indexing", total)
+	written := func() error { return nil }
+	for rest := all; len(rest) > 0; {
+		batch, bytes := s.readBatch(in, rest) // while the batch before it is written
+		rest = rest[len(batch):]
+		if err := written(); err != nil {
+			return err
+		}
+		written = sys.Begin(func() error {
+			defer advance(bytes)
+			return ix.Update(batch)
+		})
+	}
+	if err := written(); err != nil {
+		return err
+	}
+	if len(all) > max(8, len(ix.Sessions)/4) {
+		return ix.Tidy()
+	}
+	return nil
+}
+
+// readBatch reads sessions from the start of all, one at least.
+func (s *Searcher) readBatch(in archive.Project, all []outdated) (batch []index.Entry, bytes int64) {
+	for _, o := range all {
+		session, err := readSession(in, o.id)
+		if err != nil && o.size > 0 {
+			s.Project.Report.Warnf("session %s is not searched: %v", o.id, err)
+		}
+		batch = append(batch, session.entry(o.size, o.kept))
+		if bytes += o.size; bytes >= batchBytes {
+			break
+		}
+	}
+	return batch, bytes
+}
