@@ -110,7 +110,11 @@ func (in *Input) searchable() *section {
 	s := &section{name: "how to search"}
 	if in.Archived {
 		what := "past sessions"
-		if in.More > 0 {
+		switch {
+		case in.More == 0:
+		case len(in.Reports)+len(in.Earlier) == 0:
+			what = text.Count(in.More, "past session")
+		default:
 			what = "these and " + text.Count(in.More, "more session")
 		}
 		s.add(latestRequest, "To search "+what+": "+text.Code(in.Command("handoff-search")+" -- WORDS"))

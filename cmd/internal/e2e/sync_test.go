@@ -94,6 +94,26 @@ func TestSyncGoesThereAndBack(t *testing.T) {
 	laptop.lacks(everything, "refunds", "round", "a-second", "laptop", "desktop", "project", "Test <", "example.com", "@"+host, laptop.home, "lexer")
 }
 
+func TestASessionThatOnlyTalkedArrives(t *testing.T) {
+	t.Parallel()
+	laptop := newWorld(t)
+	desktop := laptop.anotherMachine(t)
+	url := laptop.newRemote(t, "--manual")
+	desktop.joins(laptop, "desktop", url, "--manual")
+	next := func(session string) string {
+		laptop.sync()
+		desktop.sync()
+		briefing, _ := desktop.hook("SessionStart", session)
+		return briefing
+	}
+	laptop.works("a1", "How should refunds be rounded?")
+	desktop.contains(next("b1"), "a brief one, on the machine `laptop`", "How should refunds be rounded?")
+
+	laptop.works("c1", "Write the rounding of refunds.", "round.go")
+	laptop.works("d1", "From now on never use floats for money.")
+	desktop.contains(next("e1"), "round.go", "instruction: From now on never use floats for money.")
+}
+
 func TestAnExcludedProjectStays(t *testing.T) {
 	t.Parallel()
 	laptop := newWorld(t)

@@ -60,6 +60,37 @@ func sessionsBack(v *View, id string) (chain []*archive.Summary) {
 	return chain
 }
 
+// talkAfter returns the newest slight session that went on from the chosen one, and gave an
+// instruction, a decision or a dead end. The thread goes on through it, or those would be lost.
+func talkAfter(v *View, c thread.Choice) string {
+	chosen := c.Previous()
+	if c.Continues != nil || chosen == "" {
+		return ""
+	}
+	for _, slight := range v.threads.Slight() {
+		if talk := talkBetween(sessionsBack(v, slight.ID), chosen); talk != "" {
+			return talk
+		}
+	}
+	return ""
+}
+
+// talkBetween returns nothing unless only slight sessions lead back along chain to the chosen one.
+func talkBetween(chain []*archive.Summary, chosen string) (talk string) {
+	for _, s := range chain {
+		lasts := len(s.Instructions)+len(s.Decisions)+len(s.DeadEnds) > 0
+		switch {
+		case s.ID == chosen:
+			return talk
+		case s.Real:
+			return ""
+		case talk == "" && lasts && !s.Unattended:
+			talk = s.ID
+		}
+	}
+	return ""
+}
+
 // addEarlier lists the thread's sessions that no report covers, and returns them all.
 func (d *draft) addEarlier(c thread.Choice) []*archive.Summary {
 	from := c.Previous()

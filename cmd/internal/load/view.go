@@ -51,9 +51,14 @@ func Inspect(p *project.Project) *View {
 // choose is [thread.Choose], with Notes from elsewhere if this checkout has none.
 func choose(v *View, source string) thread.Choice {
 	c := thread.Choose(v.threads, source, v.me)
-	if c.Notes != nil {
-		return c
+	if c.Notes == nil {
+		c = lookElsewhere(v, c)
 	}
+	c.Talk = talkAfter(v, c)
+	return c
+}
+
+func lookElsewhere(v *View, c thread.Choice) thread.Choice {
 	c.Notes = notesElsewhere(v, c.Continues)
 	if c.Later == nil && c.Continues == nil && v.p.Store.Linked() {
 		c.Later = thread.Choose(mainThreads(v), agent.Startup, v.me).Later

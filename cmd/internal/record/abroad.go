@@ -21,7 +21,7 @@ func withAbroad(p *project.Project, states journal.States) journal.States {
 		latestHere = states[i].Active
 	}
 	for _, machine := range all.Machines() {
-		for _, pointer := range append(machine.Sessions, machine.Notes) {
+		for _, pointer := range append(machine.Sessions, machine.Notes, machine.Slight) {
 			summary := all.Summary(pointer.Session)
 			if summary == nil || states.Of(summary.ID) != nil {
 				continue

@@ -121,8 +121,12 @@ func (in *incoming) takeSession(here archive.Project, e entry) error {
 }
 
 func (in *incoming) noteNews(news *archive.Machine, e entry) {
-	if e.Summary != nil && e.Summary.Real {
-		news.Remember(archive.Pointer{Session: e.Session, Time: e.Summary.End})
+	switch summary := e.Summary; {
+	case summary == nil:
+	case summary.Real:
+		news.Remember(archive.Pointer{Session: e.Session, Time: summary.End})
+	case summary.Requests > 0 && !summary.End.Before(news.Slight.Time):
+		news.Slight = archive.Pointer{Session: e.Session, Time: summary.End}
 	}
 	for _, raw := range e.Lines {
 		var line archive.Line

@@ -15,6 +15,8 @@ type Choice struct {
 	Later, Slight *PastSession
 	// Continues is the session that this one goes on from in its own terminal, if any.
 	Continues *journal.State
+	// Talk is a slight session that followed the others, and said something that must outlast it.
+	Talk string
 }
 
 // Previous returns the session that one with this choice takes over from, if any.
@@ -24,6 +26,8 @@ func (c Choice) Previous() string {
 		return c.Continues.ID
 	case c.Continues != nil:
 		return c.Continues.Previous
+	case c.Talk != "":
+		return c.Talk
 	case c.Later != nil:
 		return c.Later.ID
 	case c.Notes != nil:
@@ -51,11 +55,16 @@ func (in *Input) atStartup() Choice {
 	c := Choice{Notes: in.Newest()}
 	c.Later = in.laterThan(c.Notes)
 	if c.Notes == nil && c.Later == nil {
-		c.Slight = first(in.ended(func(state *journal.State) bool {
-			return isSlight(state) && !in.Outdated(state.Active, state.Branch)
-		}))
+		c.Slight = first(in.Slight())
 	}
 	return c
+}
+
+// Slight returns the sessions of this checkout that are over and did little, newest first.
+func (in *Input) Slight() []*PastSession {
+	return in.ended(func(state *journal.State) bool {
+		return isSlight(state) && !in.Outdated(state.Active, state.Branch)
+	})
 }
 
 func isSlight(state *journal.State) bool { return state.Requests > 0 && !state.Real }

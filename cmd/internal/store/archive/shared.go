@@ -77,6 +77,8 @@ type Machine struct {
 	// Sessions are its newest real ones, the newest first, and Notes says where its newest Notes are.
 	Sessions []Pointer `json:"sessions,omitempty"`
 	Notes    Pointer   `json:"notes,omitzero"`
+	// Slight is its newest session that did little, which must not push out a real one.
+	Slight Pointer `json:"slight,omitzero"`
 }
 
 // Pointer leads to a session.
