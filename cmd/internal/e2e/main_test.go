@@ -11,8 +11,6 @@ import (
 	"path/filepath"
 	"sync"
 	"testing"
-
-	installd "github.com/handoff-toolkit/handoff/install.d"
 )
 
 var long = flag.Bool("long", false, "run the seeded tests at full size, and those that compile from scratch")
@@ -61,7 +59,8 @@ var build = sync.OnceValue(func() error {
 			return err
 		})
 	}
-	cmd := exec.Command("go", installd.BuildArgs(built, "./cmd/...")...) // as an install does, whose cache then serves
+	// As an install does, whose cache then serves.
+	cmd := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", built+"/", "./cmd/...")
 	cmd.Dir, cmd.Env = source(), append(os.Environ(), "CGO_ENABLED=0")
 	if out, err := cmd.CombinedOutput(); err != nil {
 		return fmt.Errorf("%w: %s", err, out)

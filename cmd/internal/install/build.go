@@ -14,7 +14,6 @@ import (
 
 	"github.com/handoff-toolkit/handoff/cmd/internal/repo"
 	"github.com/handoff-toolkit/handoff/cmd/internal/terminal"
-	installd "github.com/handoff-toolkit/handoff/install.d"
 )
 
 // sourceDir finds the tree that this program was built from, or else the clone that it runs in.
@@ -32,7 +31,7 @@ func sourceDir() (string, error) {
 // build shows its progress, since SQLite alone takes a slow machine a minute the first time.
 func (in *Installer) build(source, out string) error {
 	in.warnf("building the programs in %s; the first time takes a minute or two", source)
-	list := goCommand(source, "list", "-trimpath", "-buildvcs=false", "-deps", "-f", "{{if .Stale}}{{.ImportPath}}{{end}}", "./cmd/...")
+	list := goCommand(source, "list", "-buildvcs=false", "-deps", "-f", "{{if .Stale}}{{.ImportPath}}{{end}}", "./cmd/...")
 	list.Stderr = os.Stderr // it names each module that it downloads
 	listed, err := list.Output()
 	if err != nil {
@@ -41,8 +40,9 @@ func (in *Installer) build(source, out string) error {
 	stale := strings.Fields(string(listed))
 	advance := in.buildProgress(len(stale))
 
-	// With -v the go command names each package as it starts on it.
-	cmd := goCommand(source, slices.Insert(installd.BuildArgs(out, "./cmd/..."), 1, "-v")...)
+	// With -v the go command names each package as it starts on it. A release's -trimpath would
+	// compile again all that "go run" just has.
+	cmd := goCommand(source, "build", "-v", "-buildvcs=false", "-ldflags=-s -w", "-o", out+string(filepath.Separator), "./cmd/...")
 	stderr, err := cmd.StderrPipe()
 	if err = cmp.Or(err, cmd.Start()); err != nil {
 		return fmt.Errorf("go build: %w", err)
