@@ -90,6 +90,20 @@ func TestABadRemoteChangesNothing(t *testing.T) {
 	next.contains(next.archived(), "our own work")
 }
 
+func TestAPushOutwaitsALockedBranch(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	url := w.newRemote(t, "--manual")
+	w.works("a1", "our own work", "a.go")
+	// The branch is locked during the first try, and free during the next.
+	w.ok(nil, `#!/bin/sh
+		read old new ref
+		mkdir -p "$(dirname "$ref")"
+		if test -e "$ref.lock"; then rm "$ref.lock"; else touch "$ref.lock"; fi`,
+		"sh", "-ec", `cat >"$1"; chmod +x "$1"`, "sh", url+"/hooks/pre-receive")
+	w.contains(w.sync("push"), "Sent 1 session")
+}
+
 func TestAStartOutlivesItsRemote(t *testing.T) {
 	t.Parallel()
 	for want, handler := range map[string]http.HandlerFunc{

@@ -166,7 +166,12 @@ func (m mirror) push(tip, machine string, force bool) error {
 	if force {
 		refspec = "+" + refspec
 	}
-	_, err := m.run(transferLimit, nil, "push", "--quiet", "--no-verify", "--no-thin", "--", m.url, refspec)
+	args := []string{"push", "--quiet", "--no-verify", "--no-thin", "--", m.url, refspec}
+	_, err := m.run(transferLimit, nil, args...)
+	if err != nil && strings.Contains(err.Error(), "cannot lock ref") { // the git of a killed sync may just be finishing
+		time.Sleep(500 * time.Millisecond)
+		_, err = m.run(transferLimit, nil, args...)
+	}
 	if err != nil && text.ContainsAny(err.Error(), "non-fast-forward", "fetch first") {
 		return fmt.Errorf("something else has changed this machine's branch in %s, %s. If this home was copied from another machine, "+
 			"delete %s and run init again; otherwise delete that branch", m.shown(), branchPrefix+machine, filepath.Dir(m.dir))
