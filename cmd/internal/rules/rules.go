@@ -11,6 +11,7 @@ import (
 	"github.com/handoff-toolkit/handoff/cmd/internal/store"
 	"github.com/handoff-toolkit/handoff/pkg/document"
 	"github.com/handoff-toolkit/handoff/pkg/seal"
+	"github.com/handoff-toolkit/handoff/pkg/text"
 )
 
 // Key returns the signing key, creating it if asked.
@@ -68,8 +69,15 @@ func (s *Set) add(items []document.Item, whyNot string) {
 
 func (s *Set) addPin(pin Pin, whyNot string) {
 	for _, line := range PinLines(document.Neutralise(pin.Body)) {
-		s.put(line, Entry{Text: strings.TrimPrefix(line, "- "), Pinned: true, Why: whyNot})
+		s.put(line, Entry{Text: withoutBullet(line), Pinned: true, Why: whyNot})
 	}
+}
+
+func withoutBullet(line string) string {
+	if marker, rest, found := strings.Cut(text.Line(line), " "); found && text.InList("- * + • – ‣", marker) {
+		return rest
+	}
+	return line
 }
 
 func (s *Set) put(line string, e Entry) {
