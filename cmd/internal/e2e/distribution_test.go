@@ -115,6 +115,7 @@ func TestLinkedInstall(t *testing.T) {
 }
 
 func TestRecallOnCapturedTranscripts(t *testing.T) {
+	needsLong(t)
 	t.Parallel()
 	w := newWorld(t)
 	vars, _ := w.goVariables()
