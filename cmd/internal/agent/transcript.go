@@ -40,6 +40,6 @@ type Query struct {
 
 // NewestFirst sorts a list in place, and returns it.
 func NewestFirst(list []Transcript) []Transcript {
-	slices.SortFunc(list, func(a, b Transcript) int { return b.Modified.Compare(a.Modified) })
+	slices.SortStableFunc(list, func(a, b Transcript) int { return b.Modified.Compare(a.Modified) })
 	return list
 }

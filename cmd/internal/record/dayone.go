@@ -67,7 +67,7 @@ func ImportBacklog(p *project.Project) {
 // importOld archives at most most transcripts, newest first, and after the first real one stops when time is up.
 func importOld(p *project.Project, clone *home.Clone, states journal.States, most int, limit time.Duration) error {
 	all, _ := p.Archive()
-	old := slices.DeleteFunc(OldTranscripts(p, states), func(t agent.Transcript) bool { return all.HasSummary(t.Session) })
+	old := Pending(OldTranscripts(p, states), func(t agent.Transcript) bool { return all.HasSummary(t.Session) })
 	began := time.Now()
 	imported := 0
 	foundWork := clone.Backlog > 0
@@ -199,7 +199,7 @@ func withArchived(p *project.Project, states journal.States) journal.States {
 }
 
 func newestUnseen(p *project.Project, states journal.States) journal.States {
-	old := OldTranscripts(p, states)
+	old := Pending(OldTranscripts(p, states), func(agent.Transcript) bool { return false })
 	for _, t := range old[:min(dayOneSessions, len(old))] {
 		seen := newSighting(p, t)
 		ScanFile(t.Agent, t.Path, seen.add)

@@ -74,7 +74,7 @@ func (s *Searcher) takeIn(afresh bool) error {
 
 // archiveNew goes from the oldest on, so that a session is archived after the one that it followed.
 func (s *Searcher) archiveNew(all []agent.Transcript, known seen) (changed bool, err error) {
-	fresh := slices.DeleteFunc(all, known.holds)
+	fresh := record.Pending(all, known.holds)
 	if len(fresh) == 0 {
 		return false, nil
 	}
