@@ -36,6 +36,11 @@ func (v *View) Discard() (discarded []string, err error) {
 	if discarded == nil {
 		return nil, nil
 	}
+	for _, slight := range v.threads.Slight() { // or the next start would take over from it instead
+		if slight.Time.After(slices.MaxFunc(times, time.Time.Compare)) {
+			ids = append(ids, slight.ID)
+		}
+	}
 	return discarded, publish.Withdraw(v.p, target, target == v.handoffs.Current, func(l *store.Ledger) {
 		l.Discarded = append(l.Discarded, carry.Difference(ids, []string{""})...)
 		if l.Cutoffs == nil {

@@ -54,7 +54,7 @@ func choose(v *View, source string) thread.Choice {
 	if c.Notes == nil {
 		c = lookElsewhere(v, c)
 	}
-	c.Talk = talkAfter(v, c)
+	c.Through = cmp.Or(talkAfter(v, c), c.Through)
 	return c
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"github.com/handoff-toolkit/handoff/cmd/internal/project"
+	"github.com/handoff-toolkit/handoff/cmd/internal/store"
 	"github.com/handoff-toolkit/handoff/cmd/internal/store/archive"
 	"github.com/handoff-toolkit/handoff/cmd/internal/store/journal"
 )
@@ -22,10 +23,29 @@ func (k *Keeper) summarise(state *journal.State, facts *journal.Facts) error {
 	}
 	summary := Summarise(k.p, state, facts)
 	summary.Clone = clone.ID
+	if summary.Previous == "" {
+		summary.Previous = previousAsLoaded(k.p, state)
+	}
 	if all, _ := k.p.Archive(); summary.Previous == "" && state.Attached.IsZero() {
 		summary.Previous = previousByTime(all, summary)
 	}
 	return k.SetSummary(summary)
+}
+
+// previousAsLoaded places a session by what it was given, for the states of release 1.0.0, which name no previous one.
+func previousAsLoaded(p *project.Project, state *journal.State) string {
+	if state.Follows != "" || state.Parent == "" {
+		return state.Follows
+	}
+	handoffs := p.Store.Handoffs(store.All)
+	h := handoffs.ByID(state.Parent)
+	for seen := 0; h != nil && h.Session == state.ID && seen < len(handoffs.All()); seen++ { // its own Notes lead to those before
+		h = handoffs.ByID(h.Meta.Parent)
+	}
+	if h == nil || h.Session == state.ID {
+		return ""
+	}
+	return h.Session
 }
 
 // previousByTime places a session that no loader saw, or whose state was lost.

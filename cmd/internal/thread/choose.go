@@ -15,8 +15,9 @@ type Choice struct {
 	Later, Slight *PastSession
 	// Continues is the session that this one goes on from in its own terminal, if any.
 	Continues *journal.State
-	// Talk is a slight session that followed the others, and said something that must outlast it.
-	Talk string
+	// Through is a session that the thread goes on from, though it is not reported on: one that only
+	// talked, or the last before Notes that no session wrote.
+	Through string
 }
 
 // Previous returns the session that one with this choice takes over from, if any.
@@ -26,8 +27,8 @@ func (c Choice) Previous() string {
 		return c.Continues.ID
 	case c.Continues != nil:
 		return c.Continues.Previous
-	case c.Talk != "":
-		return c.Talk
+	case c.Through != "":
+		return c.Through
 	case c.Later != nil:
 		return c.Later.ID
 	case c.Notes != nil:
@@ -57,13 +58,28 @@ func (in *Input) atStartup() Choice {
 	if c.Notes == nil && c.Later == nil {
 		c.Slight = first(in.Slight())
 	}
+	if c.Later == nil && c.Notes != nil && c.Notes.Session == "" {
+		c.Through = in.lastBefore(c.Notes.Time)
+	}
 	return c
+}
+
+// lastBefore returns the last session in which a person asked for something before a time, or nothing.
+func (in *Input) lastBefore(t time.Time) string {
+	last := first(in.ended(func(state *journal.State) bool {
+		byPerson := state.Requests > 0 && !state.Unattended
+		return byPerson && state.Active.Before(t) && !in.Outdated(state.Active, state.Branch)
+	}))
+	if last == nil {
+		return ""
+	}
+	return last.ID
 }
 
 // Slight returns the sessions of this checkout that are over and did little, newest first.
 func (in *Input) Slight() []*PastSession {
 	return in.ended(func(state *journal.State) bool {
-		return isSlight(state) && !in.Outdated(state.Active, state.Branch)
+		return isSlight(state) && !in.Withdrawn(state.ID) && !in.Outdated(state.Active, state.Branch)
 	})
 }
 

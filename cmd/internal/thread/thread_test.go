@@ -129,6 +129,23 @@ func from(source string) func(*thread.Input, *journal.State) string {
 	return func(in *thread.Input, me *journal.State) string { return describe(thread.Choose(in, source, me)) }
 }
 
+func TestTheThreadBehindNotesFromAShell(t *testing.T) {
+	check(t, []row{
+		{"the last session before them", "A at=5", "b at=4 slight, a at=3", "", "b"},
+		{"a session wrote them", "A at=5 by=w", "a at=3", "", ""},
+		{"a later session is reported on", "A at=5", "b at=6, a at=3", "", ""},
+		{"talk after them", "A at=5", "b at=6 slight, a at=3", "", "a"},
+		{"a script's", "A at=5", "b at=4 script, a at=3", "", "a"},
+		{"nothing was asked", "A at=5", "b at=4 empty, a at=3", "", "a"},
+		{"before the cutoff", "A at=5", "a at=3", "cutoff=4", ""},
+		{"no Notes", "", "a at=3 slight", "", ""},
+	}, func(in *thread.Input, me *journal.State) string { return thread.Choose(in, agent.Startup, me).Through })
+}
+
+func TestDiscardedTalkIsNotLoaded(t *testing.T) {
+	check(t, []row{{"the one before it is", "", "b at=4 slight, a at=3 slight", "discarded=b", "slight=a"}}, from(agent.Startup))
+}
+
 func TestNotesAtStartup(t *testing.T) {
 	check(t, []row{
 		{"nothing", "", "", "", ""},
