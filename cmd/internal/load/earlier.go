@@ -150,8 +150,11 @@ func unreplaced(instructions, newer []string) []string {
 
 // addWorkBehindTalk reports on the last session that changed something, if those after it only talked.
 func (d *draft) addWorkBehindTalk(c thread.Choice, chain []*archive.Summary) {
-	i := slices.IndexFunc(chain, func(s *archive.Summary) bool { return s.Files+s.Commits > 0 })
-	if i < 0 || c.Notes != nil || slices.Contains(d.reported, chain[i].ID) {
+	if c.Continues == d.me { // after a compaction, it is itself the last
+		chain = append([]*archive.Summary{d.summaryOf(d.me.ID)}, chain...)
+	}
+	i := slices.IndexFunc(chain, func(s *archive.Summary) bool { return s != nil && s.Files+s.Commits > 0 })
+	if i < 0 || c.Notes != nil || chain[i].ID == d.me.ID || slices.Contains(d.reported, chain[i].ID) {
 		return
 	}
 	state := d.states.Of(chain[i].ID)
