@@ -73,7 +73,18 @@ func TestSecretsGoBeforeShortening(t *testing.T) {
 	}
 }
 
+func TestAFirstLineOfAnyLength(t *testing.T) {
+	for length := 1; length < 2*openingLength; length++ {
+		var d Digest
+		d.Add(transcript.Event{Kind: transcript.Request, Text: strings.Repeat("x", length) + "\nMend the lexer. Then test it."})
+		if got := d.Markdown(); !strings.Contains(got, "Mend the lexer. Then test it.") {
+			t.Errorf("after %d characters, the second line is lost: %s", length, got)
+		}
+	}
+}
+
 func FuzzAdd(f *testing.F) {
+	f.Add("cd a; make check | tail -3 &", "# Plan\n\n- Never use cgo. I chose X because Y.\n```go\nx := 1\n```\n| a | b |\n**Why:** 遅い。 It failed.")
 	f.Add("go test ./... && git commit -m \"a b\" <<'EOF'\nx\nEOF", "[main abc1234] a b")
 	f.Fuzz(func(t *testing.T, command, text string) {
 		var d Digest
@@ -82,6 +93,10 @@ func FuzzAdd(f *testing.F) {
 		}
 		d.Add(ran(command, text))
 		d.Add(editOf(text, transcript.Succeeded))
+		d.Add(transcript.Event{Kind: transcript.Reply, Text: text})
+		if h := d.Highlights(); strings.Contains(h.Subject+h.Outcome, "\n") {
+			t.Errorf("a highlight has two lines: %+v", h)
+		}
 		for line := range strings.Lines(d.Markdown()) {
 			if line != "\n" && !strings.HasPrefix(strings.TrimLeft(line, " "), "- ") && !strings.HasPrefix(line, "### ") {
 				t.Errorf("text broke out of its line: %q", line)

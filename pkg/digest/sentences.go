@@ -60,8 +60,9 @@ func (s *splitter) opening(lines []string) []string {
 		rest := text.Line(lines[0])
 		lines = lines[1:]
 		opening += " "
-		for _, sentence := range text.Sentences(rest) {
-			if utf8.RuneCountInString(opening) >= openingLength {
+		for i, sentence := range text.Sentences(rest) {
+			// A line always gives up its first sentence, or it could come back for ever.
+			if i > 0 && utf8.RuneCountInString(opening) >= openingLength {
 				lines = slices.Insert(lines, 0, rest)
 				break
 			}

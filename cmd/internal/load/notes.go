@@ -23,7 +23,7 @@ func (d *draft) addNotes(h *store.Handoff) {
 	in.Snapshot = h.Snapshot
 	in.Drift = driftOf(d.p, h, in.Notes)
 	if h.Meta.Machine != "" {
-		in.NotesFrom += ", written on the machine " + text.Code(h.Meta.Machine)
+		in.NotesFrom += " on the machine " + text.Code(h.Meta.Machine)
 	}
 	if name := nameOf(d.p, h); name != "" {
 		in.Whole = slices.Insert(in.Whole, 0, "show "+name)
