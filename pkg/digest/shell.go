@@ -92,7 +92,7 @@ func (l *lexer) list() {
 		case text.HasAnyPrefix(rest, "&&", "||"):
 			end(rest[:2])
 			l.at += 2
-		case text.HasAnyPrefix(strings.TrimLeft(text.Head(rest, 3), "012&"), "<", ">"):
+		case text.HasAnyPrefix(strings.TrimLeft(rest[:min(3, len(rest))], "012&"), "<", ">"):
 			l.redirection(c)
 		case text.HasAnyPrefix(rest, "|", "&", ";"):
 			end(rest[:1])

@@ -17,10 +17,12 @@ func Head(s string, n int) string {
 	if len(s) <= n {
 		return s
 	}
-	for n > 0 && !utf8.RuneStart(s[n]) {
-		n--
+	for end := n; end >= max(0, n-utf8.UTFMax+1); end-- {
+		if utf8.RuneStart(s[end]) {
+			return s[:end]
+		}
 	}
-	return s[:n]
+	return s[:n] // no character spans the cut
 }
 
 // Characters returns at most the first n characters of s.
