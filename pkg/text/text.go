@@ -93,8 +93,7 @@ func Printable(s string) string {
 		b.WriteString(s[kept:i])
 		switch {
 		case strings.HasPrefix(s[i:], "\x1b["):
-			size = len(s[i:]) - len(strings.TrimLeft(s[i+2:], "0123456789;?"))
-			size = min(size+1, len(s)-i)
+			size = escapeLength(s[i:])
 		case r == '\r' && !strings.HasPrefix(s[i+1:], "\n"), r == '\u2028', r == '\u2029':
 			b.WriteByte('\n')
 		}
@@ -106,6 +105,15 @@ func Printable(s string) string {
 	}
 	// Dropping a byte can join the halves of another hidden character.
 	return Printable(b.String() + s[kept:])
+}
+
+// escapeLength measures the terminal escape that starts s. One that was cut short has no final letter.
+func escapeLength(s string) int {
+	rest := strings.TrimLeft(s[len("\x1b["):], "0123456789;?")
+	if rest != "" && rest[0] >= '@' && rest[0] <= '~' {
+		rest = rest[1:]
+	}
+	return len(s) - len(rest)
 }
 
 func hidden(r rune, afterASCII bool) bool {
