@@ -160,7 +160,9 @@ func mayEndName(word string) bool {
 	if len(word) < 3 {
 		return false
 	}
-	switch strings.ToLower(word[len(word)-3:]) {
+	const lower = 'a' - 'A' // a word has only ASCII letters and digits, and digits have this bit already
+	end := word[len(word)-3:]
+	switch string([]byte{end[0] | lower, end[1] | lower, end[2] | lower}) {
 	case "ord", "swd", "pwd", "ase", "ret", "ken", "key":
 		return true
 	}
