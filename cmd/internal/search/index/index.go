@@ -22,12 +22,14 @@ const version = 1
 // A passage's rowid is its session's number, shifted, and then its own.
 const passageBits = 24
 
+// With the usual automerge of 4, a large import writes each passage twice as often.
 const schema = `
 PRAGMA auto_vacuum = FULL;
 BEGIN;
 CREATE TABLE session (number INTEGER PRIMARY KEY, id TEXT UNIQUE, agent TEXT, ended INTEGER, size INTEGER, passages INTEGER);
 CREATE TABLE trace (number INTEGER PRIMARY KEY, files TEXT, commits TEXT);
 CREATE VIRTUAL TABLE passage USING fts5(user, prose, minor, trace, content='', contentless_delete=1, tokenize='porter unicode61');
+INSERT INTO passage (passage, rank) VALUES ('automerge', 16);
 PRAGMA user_version = 1;
 COMMIT;`
 
