@@ -160,9 +160,7 @@ func mayEndName(word string) bool {
 	if len(word) < 3 {
 		return false
 	}
-	const lower = 'a' - 'A' // a word has only ASCII letters and digits, and digits have this bit already
-	end := word[len(word)-3:]
-	switch string([]byte{end[0] | lower, end[1] | lower, end[2] | lower}) {
+	switch strings.ToLower(word[len(word)-3:]) {
 	case "ord", "swd", "pwd", "ase", "ret", "ken", "key":
 		return true
 	}
