@@ -217,7 +217,7 @@ func splitBullet(line string) (indent, marker, rest string) {
 	marker = rest[:end]
 	number := strings.TrimLeft(marker, "0123456789")
 	numbered := number != marker && len(marker) <= 4 && text.InList(". )", number)
-	if numbered || text.InList("- * + • – ‣", marker) {
+	if numbered || text.IsBullet(marker) {
 		return indent, marker, strings.TrimSpace(rest[end:])
 	}
 	return "", "", line

@@ -164,6 +164,9 @@ func longestTicks(s string) int {
 	}
 }
 
+// IsBullet reports whether a line's first word marks an item of an unnumbered list.
+func IsBullet(word string) bool { return InList("- * + • – ‣", word) }
+
 // Fence tracks whether successive lines lie inside a Markdown code block.
 type Fence struct {
 	// Open is the run of backticks or tildes that would close the block, or empty outside one.

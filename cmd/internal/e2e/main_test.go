@@ -11,6 +11,8 @@ import (
 	"path/filepath"
 	"sync"
 	"testing"
+
+	"github.com/handoff-toolkit/handoff/cmd/internal/install"
 )
 
 var long = flag.Bool("long", false, "run the seeded tests at full size, and those that compile from scratch")
@@ -59,8 +61,7 @@ var build = sync.OnceValue(func() error {
 			return err
 		})
 	}
-	// As an install does, whose cache then serves.
-	cmd := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", built+"/", "./cmd/...")
+	cmd := exec.Command("go", install.BuildArgs(built)...) // as an install does, whose cache then serves
 	cmd.Dir, cmd.Env = source(), append(os.Environ(), "CGO_ENABLED=0")
 	if out, err := cmd.CombinedOutput(); err != nil {
 		return fmt.Errorf("%w: %s", err, out)

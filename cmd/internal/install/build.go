@@ -14,6 +14,7 @@ import (
 
 	"github.com/handoff-toolkit/handoff/cmd/internal/repo"
 	"github.com/handoff-toolkit/handoff/cmd/internal/terminal"
+	installd "github.com/handoff-toolkit/handoff/install.d"
 )
 
 // sourceDir finds the tree that this program was built from, or else the clone that it runs in.
@@ -28,6 +29,12 @@ func sourceDir() (string, error) {
 	return "", errors.New("there is no source to build them from; run this from a clone or an unpacked archive")
 }
 
+// BuildArgs returns the go command's arguments for building the programs from source into dir.
+// They are a release's but for -trimpath, which would compile again all that "go run" just has.
+func BuildArgs(dir string) []string {
+	return slices.DeleteFunc(installd.BuildArgs(dir, "./cmd/..."), func(arg string) bool { return arg == "-trimpath" })
+}
+
 // build shows its progress, since SQLite alone takes a slow machine a minute the first time.
 func (in *Installer) build(source, out string) error {
 	in.warnf("building the programs in %s; the first time takes a minute or two", source)
@@ -40,9 +47,8 @@ func (in *Installer) build(source, out string) error {
 	stale := strings.Fields(string(listed))
 	advance := in.buildProgress(len(stale))
 
-	// With -v the go command names each package as it starts on it. A release's -trimpath would
-	// compile again all that "go run" just has.
-	cmd := goCommand(source, "build", "-v", "-buildvcs=false", "-ldflags=-s -w", "-o", out+string(filepath.Separator), "./cmd/...")
+	// With -v the go command names each package as it starts on it.
+	cmd := goCommand(source, slices.Insert(BuildArgs(out), 1, "-v")...)
 	stderr, err := cmd.StderrPipe()
 	if err = cmp.Or(err, cmd.Start()); err != nil {
 		return fmt.Errorf("go build: %w", err)

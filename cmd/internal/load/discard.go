@@ -36,8 +36,9 @@ func (v *View) Discard() (discarded []string, err error) {
 	if discarded == nil {
 		return nil, nil
 	}
+	newest := slices.MaxFunc(times, time.Time.Compare)
 	for _, slight := range v.threads.Slight() { // or the next start would take over from it instead
-		if slight.Time.After(slices.MaxFunc(times, time.Time.Compare)) {
+		if slight.Time.After(newest) {
 			ids = append(ids, slight.ID)
 		}
 	}

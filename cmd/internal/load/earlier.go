@@ -150,12 +150,14 @@ func unreplaced(instructions, newer []string) []string {
 
 // addWorkBehindTalk reports on the last session that changed something, if those after it only talked.
 func (d *draft) addWorkBehindTalk(c thread.Choice, chain []*archive.Summary) {
-	if c.Continues == d.me { // after a compaction, it is itself the last
-		chain = append([]*archive.Summary{d.summaryOf(d.me.ID)}, chain...)
-	}
-	i := slices.IndexFunc(chain, func(s *archive.Summary) bool { return s != nil && s.Files+s.Commits > 0 })
-	if i < 0 || c.Notes != nil || chain[i].ID == d.me.ID || slices.Contains(d.reported, chain[i].ID) {
+	changed := func(s *archive.Summary) bool { return s != nil && s.Files+s.Commits > 0 }
+	i := slices.IndexFunc(chain, changed)
+	if i < 0 || c.Notes != nil || slices.Contains(d.reported, chain[i].ID) {
 		return
+	}
+	compacted := c.Continues == d.me
+	if compacted && changed(d.summaryOf(d.me.ID)) {
+		return // it is itself the last
 	}
 	state := d.states.Of(chain[i].ID)
 	if state == nil {

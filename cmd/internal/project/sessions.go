@@ -91,15 +91,11 @@ func (p *Project) DraftPath() string {
 	usual := p.Home.DraftPath(p.Session)
 	dir := p.Hook.DraftsDir
 	if !p.FromAgent() {
-		dir = p.recordedDraftsDir()
+		state, _ := journal.ReadState(p.Store, p.Session)
+		dir = state.DraftsDir
 	}
 	if dir == "" || sys.Exists(usual) {
 		return usual
 	}
 	return filepath.Join(dir, filepath.Base(usual))
-}
-
-func (p *Project) recordedDraftsDir() string {
-	state, _ := journal.ReadState(p.Store, p.Session)
-	return state.DraftsDir
 }

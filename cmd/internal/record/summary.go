@@ -38,14 +38,18 @@ func previousAsLoaded(p *project.Project, state *journal.State) string {
 		return state.Follows
 	}
 	handoffs := p.Store.Handoffs(store.All)
-	h := handoffs.ByID(state.Parent)
-	for seen := 0; h != nil && h.Session == state.ID && seen < len(handoffs.All()); seen++ { // its own Notes lead to those before
-		h = handoffs.ByID(h.Meta.Parent)
+	id := state.Parent
+	for range handoffs.All() { // parents that were edited could form a ring
+		h := handoffs.ByID(id)
+		if h == nil {
+			break
+		}
+		if h.Session != state.ID {
+			return h.Session
+		}
+		id = h.Meta.Parent // its own Notes lead to those before
 	}
-	if h == nil || h.Session == state.ID {
-		return ""
-	}
-	return h.Session
+	return ""
 }
 
 // previousByTime places a session that no loader saw, or whose state was lost.

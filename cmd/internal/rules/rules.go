@@ -74,7 +74,7 @@ func (s *Set) addPin(pin Pin, whyNot string) {
 }
 
 func withoutBullet(line string) string {
-	if marker, rest, found := strings.Cut(text.Line(line), " "); found && text.InList("- * + • – ‣", marker) {
+	if marker, rest, found := strings.Cut(text.Line(line), " "); found && text.IsBullet(marker) {
 		return rest
 	}
 	return line

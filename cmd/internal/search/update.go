@@ -71,7 +71,8 @@ func (s *Searcher) readBatch(in archive.Project, all []outdated) (batch []index.
 			s.Project.Report.Warnf("session %s is not searched: %v", o.id, err)
 		}
 		batch = append(batch, session.entry(o.size, o.kept))
-		if bytes += o.size; bytes >= batchBytes {
+		bytes += o.size
+		if bytes >= batchBytes {
 			break
 		}
 	}
