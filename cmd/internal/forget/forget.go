@@ -97,7 +97,7 @@ func Sessions(p *project.Project, sessions []Session) (result Result, err error)
 	}
 	result.Left = append(result.Left,
 		"rules, and items that later Notes carried on: handoff-load show lists them, and handoff-write --close ends one",
-		"exports: HANDOFF.md, and labels in "+text.Path(filepath.Dir(p.Home.LabelPath("label"))),
+		"exports: HANDOFF.md, and labels in "+text.Path(filepath.Dir(p.Home.Labels().Path("label"))),
 		"whatever a later session said of it")
 	if _, off := p.Home.SyncConfig(); off == nil {
 		result.Left = append(result.Left, "its copies on your other machines and the remote, until each has synced")

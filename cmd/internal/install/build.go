@@ -35,9 +35,14 @@ func BuildArgs(dir string) []string {
 	return slices.DeleteFunc(installd.BuildArgs(dir, "./cmd/..."), func(arg string) bool { return arg == "-trimpath" })
 }
 
+// builder compiles the programs from source.
+type builder struct {
+	warnf func(format string, args ...any)
+}
+
 // build shows its progress, since SQLite alone takes a slow machine a minute the first time.
-func (in *Installer) build(source, out string) error {
-	in.warnf("building the programs in %s; the first time takes a minute or two", source)
+func (b builder) build(source, out string) error {
+	b.warnf("building the programs in %s; the first time takes a minute or two", source)
 	list := goCommand(source, "list", "-buildvcs=false", "-deps", "-f", "{{if .Stale}}{{.ImportPath}}{{end}}", "./cmd/...")
 	list.Stderr = os.Stderr // it names each module that it downloads
 	listed, err := list.Output()
@@ -45,7 +50,7 @@ func (in *Installer) build(source, out string) error {
 		return fmt.Errorf("go list: %w", err)
 	}
 	stale := strings.Fields(string(listed))
-	advance := in.buildProgress(len(stale))
+	advance := b.progress(len(stale))
 
 	// With -v the go command names each package as it starts on it.
 	cmd := goCommand(source, slices.Insert(BuildArgs(out), 1, "-v")...)
@@ -77,8 +82,8 @@ func goCommand(dir string, args ...string) *exec.Cmd {
 	return cmd
 }
 
-// buildProgress is a bar on a terminal, and in a log a line now and then.
-func (in *Installer) buildProgress(total int) (advance func(int64)) {
+// progress is a bar on a terminal, and in a log a line now and then.
+func (b builder) progress(total int) (advance func(int64)) {
 	const every = 25
 	if terminal.Is(os.Stderr) {
 		return terminal.Progress("compiling", int64(total))
@@ -88,7 +93,7 @@ func (in *Installer) buildProgress(total int) (advance func(int64)) {
 		before := done
 		done += more
 		if done/every > before/every {
-			in.warnf("compiling package %d of %d", done, total)
+			b.warnf("compiling package %d of %d", done, total)
 		}
 	}
 }

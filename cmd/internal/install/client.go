@@ -68,7 +68,7 @@ func (in *Installer) plugin(name string) *installedPlugin {
 			}
 		}
 	}
-	enabled := in.peek(in.userSettings()).get("enabledPlugins")
+	enabled := in.settings.peek(in.settings.users).get("enabledPlugins")
 	for _, entry := range enabled.children() {
 		ids = append(ids, entry.key())
 	}

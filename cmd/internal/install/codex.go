@@ -18,8 +18,8 @@ import (
 	"github.com/handoff-toolkit/handoff/pkg/text"
 )
 
-func (in *Installer) codex() guest {
-	g := in.newGuest(codex.Name, installd.CodexHooks)
+func codexGuest(in *Installer) guest {
+	g := newGuest(in, codex.Name, installd.CodexHooks)
 	g.add(installd.CodexFiles(in.typed()))
 	g.hooksFile = filepath.Join(g.Dir, "hooks.json")
 	g.next = "Codex runs no hook until you approve it: start codex, and at \"Hooks need review\" trust the " +
@@ -40,7 +40,7 @@ type codexConfig struct {
 }
 
 func (d *doctor) checkCodex(g guest) {
-	t, err := d.parseSettings(g.hooksFile)
+	t, err := d.settings.parse(g.hooksFile)
 	if err != nil {
 		d.add(broken, g.Name, "correct the file, then "+g.reinstall(), "Codex ignores all of %s: %v", g.hooksFile, err)
 		return

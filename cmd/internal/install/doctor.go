@@ -79,7 +79,7 @@ func (in *Installer) Doctor() *Report {
 		reinstall: "run handoff-install",
 	}
 	guests := in.chosenGuests()
-	onlyGuests := in.Chosen == nil && len(guests) > 0 && !in.wiredIn(in.peek(in.userSettings())) && in.plugin(ourPlugin) == nil
+	onlyGuests := in.Chosen == nil && len(guests) > 0 && !in.wiredIn(in.settings.peek(in.settings.users)) && in.plugin(ourPlugin) == nil
 	if in.forClaude() && !onlyGuests {
 		d.checkClaude()
 	} else if key := d.checkKey(false); d.checkPrograms() {

@@ -18,9 +18,9 @@ func (d *doctor) checkClaude() {
 	if root == "" {
 		root = repo.Find(".").Root
 	}
-	d.checkSettings(in.userSettings())
+	d.checkSettings(in.settings.users)
 	for _, name := range []string{"settings.json", "settings.local.json"} {
-		if path := filepath.Join(root, ".claude", name); repo.Resolve(path) == path && path != repo.Resolve(in.userSettings()) {
+		if path := filepath.Join(root, ".claude", name); repo.Resolve(path) == path && path != repo.Resolve(in.settings.users) {
 			d.checkSettings(path)
 		}
 	}
@@ -38,7 +38,7 @@ func (d *doctor) checkClaude() {
 			d.rehearse(rehearsal{bin: in.bin, commands: d.wired, statusLine: d.ownStatusLine(), key: key})
 		}
 	case plugin == nil:
-		d.add(broken, "hooks", d.reinstall, "no hook is wired in %s or in this project", in.userSettings())
+		d.add(broken, "hooks", d.reinstall, "no hook is wired in %s or in this project", in.settings.users)
 	case plugin.root != "":
 		for _, h := range installd.Hooks {
 			d.wired[agent.Event(h.Event)] = h.PluginCommand()
@@ -58,7 +58,7 @@ func (d *doctor) checkClaude() {
 }
 
 func (d *doctor) checkSettings(path string) {
-	t, err := d.parseSettings(path)
+	t, err := d.settings.parse(path)
 	if err != nil {
 		d.add(broken, "settings", "correct the file, then "+d.reinstall, "Claude Code ignores all of %s: %v", path, err)
 		return

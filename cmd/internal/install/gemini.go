@@ -11,8 +11,8 @@ import (
 	installd "github.com/handoff-toolkit/handoff/install.d"
 )
 
-func (in *Installer) gemini() guest {
-	g := in.newGuest(gemini.Name, installd.GeminiHooks)
+func geminiGuest(in *Installer) guest {
+	g := newGuest(in, gemini.Name, installd.GeminiHooks)
 	hook := g.hook
 	if runtime.GOOS == "windows" { // its hooks run in PowerShell there
 		hook = func(h installd.Hook) string {

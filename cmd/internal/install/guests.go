@@ -27,10 +27,10 @@ type guest struct {
 
 // guests is the installer's table of them.
 func (in *Installer) guests() []guest {
-	return []guest{in.codex(), in.gemini()}
+	return []guest{codexGuest(in), geminiGuest(in)}
 }
 
-func (in *Installer) newGuest(name string, hooks []installd.Hook) guest {
+func newGuest(in *Installer, name string, hooks []installd.Hook) guest {
 	return guest{Traits: in.Agents.Named(name).Traits(), commands: in.forAgent(name, hooks), files: map[string]string{}}
 }
 
@@ -48,7 +48,7 @@ func (in *Installer) holdsOurs(g guest) bool {
 		f, _ := look(path, maxFile) // what cannot be read is not ours
 		return f.isMarked()
 	})
-	return hasFile || (g.hooksFile != "" && g.wiredIn(in.peek(g.hooksFile)))
+	return hasFile || (g.hooksFile != "" && g.wiredIn(in.settings.peek(g.hooksFile)))
 }
 
 // forClaude reports whether this run is about Claude Code.
@@ -108,55 +108,6 @@ func planOwnFile(p *Plan, r *record, path, content string) error {
 	p.set(path, before, regular(content, 0o644))
 	r.Skills[path] = text.Hash(content)
 	return nil
-}
-
-func (in *Installer) planGuestRemoval(p *Plan, r *record, g guest) error {
-	if g.hooksFile != "" {
-		hooks := in.peek(g.hooksFile).hookEntries("")
-		ours := slices.IndexFunc(hooks, func(entry node) bool { return g.ours(command(entry)) })
-		if _, err := in.planUnwiring(p, r, g.hooksFile, g.commands); err != nil {
-			return err
-		}
-		if ours >= 0 && len(hooks) > len(g.hooks) {
-			p.notef("%s may ask you to approve your other hooks again, if they have moved up in %s", g.Title, g.hooksFile)
-		}
-	}
-	var dirs []string
-	for _, path := range g.paths() {
-		before, err := look(path, maxFile)
-		if err != nil {
-			return err
-		}
-		if !before.isMarked() {
-			continue
-		}
-		keepEdits(p, r, path, path, before)
-		if err := restore(p, r, path, before); err != nil {
-			return err
-		}
-		delete(r.Skills, path)
-		delete(r.Displaced, path)
-		for dir := filepath.Dir(path); len(dir) >= len(g.Dir); dir = filepath.Dir(dir) {
-			dirs = append(dirs, dir)
-		}
-	}
-	slices.Sort(dirs)
-	slices.Reverse(dirs) // the deepest first
-	p.emptied = append(p.emptied, slices.Compact(dirs)...)
-	return nil
-}
-
-// stillWired names the agents that an uninstall of the chosen ones leaves.
-func (in *Installer) stillWired() (titles []string) {
-	if !in.forClaude() && in.wiredIn(in.peek(in.userSettings())) {
-		titles = append(titles, in.Agents.Named(agent.Default).Traits().Title)
-	}
-	for _, g := range in.guests() {
-		if in.Chosen != nil && !slices.Contains(in.Chosen, g.Name) && in.holdsOurs(g) {
-			titles = append(titles, g.Title)
-		}
-	}
-	return titles
 }
 
 func (d *doctor) checkGuest(g guest) {

@@ -33,12 +33,11 @@ type Options struct {
 type Installer struct {
 	*commands
 	Options
-	home   home.Home
-	warnf  func(format string, args ...any)
-	dir    string
-	client func() string
-	// parsed holds the settings that were only read, by their text.
-	parsed map[string]*jsonText
+	home     home.Home
+	warnf    func(format string, args ...any)
+	dir      string
+	client   func() string
+	settings *settingsFiles
 }
 
 // New touches nothing on disk.
@@ -53,7 +52,8 @@ func New(h home.Home, o Options, warnf func(format string, args ...any)) (*Insta
 	dir, err := filepath.Abs(dir)
 	spelled := newCommands(filepath.Join(dir, "bin"), filepath.Clean(h.UserHome))
 	spelled.shared = o.Project != "" && !o.Local
-	return &Installer{commands: spelled, Options: o, home: h, warnf: warnf, dir: dir, client: clientVersion(), parsed: map[string]*jsonText{}}, err
+	settings := &settingsFiles{users: filepath.Join(dir, "settings.json"), agents: o.Agents, parsed: map[string]*jsonText{}}
+	return &Installer{commands: spelled, Options: o, home: h, warnf: warnf, dir: dir, client: clientVersion(), settings: settings}, err
 }
 
 // Bin spells the programs' directory for a shell.
@@ -116,5 +116,5 @@ func (in *Installer) keyPath() string {
 }
 
 func (in *Installer) hookVariable(name string) string {
-	return cmp.Or(in.peek(in.userSettings()).get("env", name).text(), os.Getenv(name))
+	return cmp.Or(in.settings.peek(in.settings.users).get("env", name).text(), os.Getenv(name))
 }

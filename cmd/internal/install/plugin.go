@@ -53,7 +53,7 @@ func (in *Installer) WritePlugin(dir string) (*Plan, error) {
 func (in *Installer) PluginStatusLine(dir string) string {
 	s := newCommands(filepath.Join(dir, "bin"), in.home.UserHome)
 	command := s.statusLine()
-	theirs := in.peek(in.userSettings()).get("statusLine", "command").text()
+	theirs := in.settings.peek(in.settings.users).get("statusLine", "command").text()
 	if theirs != "" && !strings.Contains(theirs, "handoff-statusline") {
 		command = s.wrap(theirs)
 	}

@@ -41,7 +41,8 @@ func (in *Installer) programs(p *Plan, bin string, linked bool) (map[string]file
 			}
 			defer os.RemoveAll(dir)
 		}
-		if err := in.build(source, dir); err != nil {
+		compiler := builder{in.warnf}
+		if err := compiler.build(source, dir); err != nil {
 			return nil, err
 		}
 	}

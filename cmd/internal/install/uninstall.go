@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/handoff-toolkit/handoff/cmd/internal/agent"
 	"github.com/handoff-toolkit/handoff/cmd/internal/repo"
 	"github.com/handoff-toolkit/handoff/cmd/internal/store/archive"
 	"github.com/handoff-toolkit/handoff/cmd/internal/sys"
@@ -18,56 +19,59 @@ import (
 
 // Uninstall unwires the settings first, so that no hook is left without its program.
 // Handoffs, dumps and labels stay.
-func (in *Installer) Uninstall() (*Plan, error) {
-	return in.run(func(p *Plan, r *record) error {
-		var settings string
-		var err error
-		if in.forClaude() {
-			settings, err = in.planUnwiring(p, r, in.settingsPath(), in.commands)
-		}
-		for _, g := range in.chosenGuests() {
-			err = cmp.Or(err, in.planGuestRemoval(p, r, g))
-		}
-		if err != nil {
-			return err
-		}
-		if kept := archive.At(in.home); len(kept.Projects()) > 0 {
-			p.notef("the archive of past sessions stays in %s; delete that directory to be rid of it", kept.Dir)
-		}
-		projects := in.wiredProjects(r)
-		others := in.stillWired()
-		if in.Project == "" && others == nil {
-			in.planKeyRemoval(p, r, settings, projects)
-		}
-		switch {
-		case in.Project != "":
-			p.notef("the programs and skills stay; handoff-install --uninstall with no scope removes them")
-		case len(projects) > 0:
-			p.notef("the programs and skills stay, since %s still runs them; uninstall there with --project DIR, then run this again",
-				strings.Join(projects, " and "))
-		case others != nil:
-			p.notef("the programs stay, since they are still wired in %s", strings.Join(others, " and "))
-			if in.forClaude() {
-				err = in.planSkillRemoval(p, r)
-			}
-		default:
-			if in.mention.MatchString(strings.ReplaceAll(settings, `\"`, `"`)) {
-				p.notef("a command of your own in %s still names the programs; remove it", in.userSettings())
-			}
-			return in.planRemoval(p, r)
-		}
-		if r.stored.exists {
-			in.planRecord(p, r)
-		}
+func (in *Installer) Uninstall() (*Plan, error) { return in.run(remover{in}.plan) }
+
+// remover plans an uninstall.
+type remover struct{ *Installer }
+
+func (rm remover) plan(p *Plan, r *record) error {
+	var settings string
+	var err error
+	if rm.forClaude() {
+		settings, err = rm.planUnwiring(p, r, rm.settingsPath(), rm.commands)
+	}
+	for _, g := range rm.chosenGuests() {
+		err = cmp.Or(err, rm.planGuestRemoval(p, r, g))
+	}
+	if err != nil {
 		return err
-	})
+	}
+	if kept := archive.At(rm.home); len(kept.Projects()) > 0 {
+		p.notef("the archive of past sessions stays in %s; delete that directory to be rid of it", kept.Dir)
+	}
+	projects := rm.wiredProjects(r)
+	others := rm.stillWired()
+	if rm.Project == "" && others == nil {
+		rm.planKeyRemoval(p, r, settings, projects)
+	}
+	switch {
+	case rm.Project != "":
+		p.notef("the programs and skills stay; handoff-install --uninstall with no scope removes them")
+	case len(projects) > 0:
+		p.notef("the programs and skills stay, since %s still runs them; uninstall there with --project DIR, then run this again",
+			strings.Join(projects, " and "))
+	case others != nil:
+		p.notef("the programs stay, since they are still wired in %s", strings.Join(others, " and "))
+		if rm.forClaude() {
+			err = rm.planSkillRemoval(p, r)
+		}
+	default:
+		if rm.mention.MatchString(strings.ReplaceAll(settings, `\"`, `"`)) {
+			p.notef("a command of your own in %s still names the programs; remove it", rm.settings.users)
+		}
+		return rm.planRemoval(p, r)
+	}
+	if r.stored.exists {
+		rm.planRecord(p, r)
+	}
+	return err
 }
 
 // planUnwiring returns the settings as they will be.
-func (in *Installer) planUnwiring(p *Plan, r *record, path string, spelled *commands) (string, error) {
+func (rm remover) planUnwiring(p *Plan, r *record, path string, spelled *commands) (string, error) {
 	w := r.wiringOf(path)
 	delete(r.Settings, path)
-	target, before, err := in.readSettings(path)
+	target, before, err := rm.settings.read(path)
 	if err != nil || !before.exists {
 		return "", err
 	}
@@ -77,7 +81,7 @@ func (in *Installer) planUnwiring(p *Plan, r *record, path string, spelled *comm
 	}
 	after := regular(content, before.mode)
 	if rest := strings.TrimSpace(content); w.Created && (rest == "" || rest == "{}") {
-		if _, err := os.Readlink(path); err == nil || in.tracked(path) {
+		if _, err := os.Readlink(path); err == nil || rm.tracked(path) {
 			after.content = "{}\n"
 		} else {
 			after = file{}
@@ -87,7 +91,7 @@ func (in *Installer) planUnwiring(p *Plan, r *record, path string, spelled *comm
 	if w.After == text.Hash(before.content) {
 		p.setSettings(target, before, after) // it holds nothing of the user's that the first backup lacks
 	} else {
-		in.planEdit(p, path, target, before, after)
+		rm.planEdit(p, path, target, before, after)
 	}
 	if len(w.Removed) > 0 {
 		p.notef("the hooks that the install replaced are back")
@@ -105,9 +109,9 @@ func planFileRemoval(p *Plan, r *record, path string, ours func(file) bool) erro
 	return restore(p, r, path, before)
 }
 
-func (in *Installer) planSkillRemoval(p *Plan, r *record) error {
+func (rm remover) planSkillRemoval(p *Plan, r *record) error {
 	for _, name := range installd.Skills {
-		path := in.skillPath(name)
+		path := rm.skillPath(name)
 		err := planFileRemoval(p, r, path, func(skill file) bool {
 			if skill.isMarked() {
 				keepEdits(p, r, name, path, skill)
@@ -118,23 +122,23 @@ func (in *Installer) planSkillRemoval(p *Plan, r *record) error {
 			return err
 		}
 	}
-	p.emptied = append(p.emptied, filepath.Join(in.dir, "skills"))
+	p.emptied = append(p.emptied, filepath.Join(rm.dir, "skills"))
 	return nil
 }
 
-func (in *Installer) planRemoval(p *Plan, r *record) error {
-	if err := in.planSkillRemoval(p, r); err != nil {
+func (rm remover) planRemoval(p *Plan, r *record) error {
+	if err := rm.planSkillRemoval(p, r); err != nil {
 		return err
 	}
 	for _, name := range installd.Programs {
-		path := in.programPath(name)
+		path := rm.programPath(name)
 		if err := planFileRemoval(p, r, path, func(f file) bool { return isOurProgram(path, f) }); err != nil {
 			return err
 		}
 	}
-	p.set(in.recordPath(), r.stored, file{}).silent = true
-	drafts := in.home.DraftsDir()
-	p.emptied = append(p.emptied, filepath.Dir(in.recordPath()), drafts, filepath.Dir(drafts))
+	p.set(rm.recordPath(), r.stored, file{}).silent = true
+	drafts := rm.home.DraftsDir()
+	p.emptied = append(p.emptied, filepath.Dir(rm.recordPath()), drafts, filepath.Dir(drafts))
 	return nil
 }
 
@@ -165,8 +169,8 @@ func restoreLinkedSkill(p *Plan, r *record, dir string) error {
 }
 
 // planKeyRemoval keeps the key while anything may sign with it: without it no stored rule binds.
-func (in *Installer) planKeyRemoval(p *Plan, r *record, settings string, projects []string) {
-	path := in.keyPath()
+func (rm remover) planKeyRemoval(p *Plan, r *record, settings string, projects []string) {
+	path := rm.keyPath()
 	why := ""
 	key, err := look(path, 64<<10)
 	if !key.exists || err != nil {
@@ -175,17 +179,17 @@ func (in *Installer) planKeyRemoval(p *Plan, r *record, settings string, project
 	digits := strings.TrimSuffix(key.content, "\n")
 	likeOurs := !key.isLink() && len(digits) == 64 && text.IsHex(digits)
 	switch {
-	case in.KeepSecret:
+	case rm.KeepSecret:
 		return
-	case in.hookVariable("HANDOFF_SECRET_FILE") != "" || !likeOurs:
+	case rm.hookVariable("HANDOFF_SECRET_FILE") != "" || !likeOurs:
 		p.notef("the key %s stays: it is your own", path)
 		return
-	case in.RemoveSecret:
+	case rm.RemoveSecret:
 	case len(projects) > 0:
 		why = "a project still signs with it"
-	case bashScript.MatchString(settings) || sys.Exists(filepath.Join(in.dir, "bin", "write_handoff.sh")) || in.plugin(bashPlugin) != nil:
+	case bashScript.MatchString(settings) || sys.Exists(filepath.Join(rm.dir, "bin", "write_handoff.sh")) || rm.plugin(bashPlugin) != nil:
 		why = "the bash tool signs with it"
-	case in.plugin(ourPlugin) != nil:
+	case rm.plugin(ourPlugin) != nil:
 		why = "the plugin signs with it"
 	case !r.CreatedKey:
 		why = "it was there before the install"
@@ -197,8 +201,57 @@ func (in *Installer) planKeyRemoval(p *Plan, r *record, settings string, project
 	}
 }
 
-func (in *Installer) tracked(path string) bool {
+func (rm remover) tracked(path string) bool {
 	checkout := repo.Find(filepath.Dir(path))
 	name, _ := repo.Within(checkout.Root, repo.Resolve(path))
 	return checkout.Track(context.Background(), name).Tracked(name)
+}
+
+func (rm remover) planGuestRemoval(p *Plan, r *record, g guest) error {
+	if g.hooksFile != "" {
+		hooks := rm.settings.peek(g.hooksFile).hookEntries("")
+		ours := slices.IndexFunc(hooks, func(entry node) bool { return g.ours(command(entry)) })
+		if _, err := rm.planUnwiring(p, r, g.hooksFile, g.commands); err != nil {
+			return err
+		}
+		if ours >= 0 && len(hooks) > len(g.hooks) {
+			p.notef("%s may ask you to approve your other hooks again, if they have moved up in %s", g.Title, g.hooksFile)
+		}
+	}
+	var dirs []string
+	for _, path := range g.paths() {
+		before, err := look(path, maxFile)
+		if err != nil {
+			return err
+		}
+		if !before.isMarked() {
+			continue
+		}
+		keepEdits(p, r, path, path, before)
+		if err := restore(p, r, path, before); err != nil {
+			return err
+		}
+		delete(r.Skills, path)
+		delete(r.Displaced, path)
+		for dir := filepath.Dir(path); len(dir) >= len(g.Dir); dir = filepath.Dir(dir) {
+			dirs = append(dirs, dir)
+		}
+	}
+	slices.Sort(dirs)
+	slices.Reverse(dirs) // the deepest first
+	p.emptied = append(p.emptied, slices.Compact(dirs)...)
+	return nil
+}
+
+// stillWired names the agents that an uninstall of the chosen ones leaves.
+func (rm remover) stillWired() (titles []string) {
+	if !rm.forClaude() && rm.wiredIn(rm.settings.peek(rm.settings.users)) {
+		titles = append(titles, rm.Agents.Named(agent.Default).Traits().Title)
+	}
+	for _, g := range rm.guests() {
+		if rm.Chosen != nil && !slices.Contains(rm.Chosen, g.Name) && rm.holdsOurs(g) {
+			titles = append(titles, g.Title)
+		}
+	}
+	return titles
 }

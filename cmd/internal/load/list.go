@@ -118,7 +118,7 @@ func external(p *project.Project) (listed []Listed) {
 	for _, h := range portable.InProject(p) {
 		listed = append(listed, listedHandoff(p, "file", h))
 	}
-	for _, slug := range p.Home.Labels() {
+	for _, slug := range p.Home.Labels().Slugs() {
 		if h, err := portable.Label(p, slug); err == nil {
 			listed = append(listed, listedHandoff(p, "label", h))
 		}

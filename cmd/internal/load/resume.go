@@ -22,7 +22,7 @@ func (v *View) Resume(name string) (*Briefing, error) {
 	if err != nil {
 		return nil, err
 	}
-	if labels := v.p.Home.Labels(); c.Notes == nil && c.Later == nil && len(labels) > 0 {
+	if labels := v.p.Home.Labels().Slugs(); c.Notes == nil && c.Later == nil && len(labels) > 0 {
 		if c.Notes, err = portable.Label(v.p, labels[0]); err != nil {
 			return nil, err
 		}

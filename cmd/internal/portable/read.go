@@ -82,16 +82,16 @@ func Label(p *project.Project, slug string) (*store.Handoff, error) {
 	if !home.ValidLabel(slug) {
 		return nil, fs.ErrNotExist
 	}
-	raw, modified, err := sys.Read(p.Home.LabelPath(slug), 2*store.MaxNotes)
+	raw, modified, err := sys.Read(p.Home.Labels().Path(slug), 2*store.MaxNotes)
 	if err != nil {
 		return nil, err
 	}
-	return Parse(p, p.Home.LabelPath(slug), raw, modified)
+	return Parse(p, p.Home.Labels().Path(slug), raw, modified)
 }
 
 // LabelOf returns the slug of a handoff that is a label, or nothing.
 func LabelOf(p *project.Project, h *store.Handoff) string {
-	if slug := strings.TrimSuffix(filepath.Base(h.Path), ".md"); h.Path == p.Home.LabelPath(slug) {
+	if slug := strings.TrimSuffix(filepath.Base(h.Path), ".md"); h.Path == p.Home.Labels().Path(slug) {
 		return slug
 	}
 	return ""

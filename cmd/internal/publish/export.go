@@ -47,7 +47,7 @@ func (w *write) export(doc *document.Document) (hash string, err error) {
 	if label == "" {
 		return hash, nil
 	}
-	w.written.Label, err = w.p.Home.SaveLabel(label, portable.Export(doc))
+	w.written.Label, err = w.p.Home.Labels().Save(label, portable.Export(doc))
 	return hash, err
 }
 

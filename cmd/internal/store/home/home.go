@@ -5,11 +5,8 @@ package home
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/handoff-toolkit/handoff/cmd/internal/agent"
@@ -113,66 +110,4 @@ func (h Home) Drafts() (ids []string) {
 		}
 	}
 	return ids
-}
-
-// ValidLabel reports whether slug can name a file among the labels, and nothing outside them.
-func ValidLabel(slug string) bool {
-	if len(slug) > 80 || !text.Only(slug, "._-") {
-		return false
-	}
-	return text.IsAlnum(slug[0]) && !strings.Contains(slug, "..")
-}
-
-// LabelPath names a label's file.
-func (h Home) LabelPath(slug string) string { return h.Path("handovers", slug+".md") }
-
-// Labels returns the slugs, the most recently written first.
-func (h Home) Labels() (slugs []string) {
-	files, _ := os.ReadDir(h.Path("handovers")) // none, if it cannot be read
-	modified := map[string]time.Time{}
-	for _, file := range files {
-		slug := text.Between(file.Name(), "", ".md")
-		if info, err := file.Info(); err == nil && info.Mode().IsRegular() && ValidLabel(slug) {
-			slugs = append(slugs, slug)
-			modified[slug] = info.ModTime()
-		}
-	}
-	slices.SortFunc(slugs, func(a, b string) int { return modified[b].Compare(modified[a]) })
-	return slugs
-}
-
-// SaveLabel writes content under slug, or slug-2, slug-3 if that is taken, and returns the path.
-func (h Home) SaveLabel(slug, content string) (path string, err error) {
-	err = h.withLabels(func(dir string) error {
-		path = store.FreeName(filepath.Join(dir, slug), "-", 1)
-		return sys.Replace(path, dir, []byte(content), 0o600)
-	})
-	return path, err
-}
-
-// EditLabel rewrites a label.
-func (h Home) EditLabel(slug string, edit func(string) (string, error)) error {
-	return h.withLabels(func(dir string) error {
-		content, _, err := sys.Read(h.LabelPath(slug), store.MaxDocument)
-		if err == nil {
-			content, err = edit(content)
-		}
-		if err != nil {
-			return err
-		}
-		return sys.Replace(h.LabelPath(slug), dir, []byte(content), 0o600)
-	})
-}
-
-func (h Home) withLabels(write func(dir string) error) error {
-	dir := h.Path("handovers")
-	if err := errors.Join(sys.MakeDirs(dir), sys.MakeDirs(h.Path("handoff"))); err != nil {
-		return fmt.Errorf("cannot keep labels: %w", err)
-	}
-	unlock, err := sys.Lock(h.Path("handoff", "labels.lock"), 10*sys.ShortWait)
-	if err != nil {
-		return err
-	}
-	defer unlock()
-	return write(dir)
 }
