@@ -4,7 +4,9 @@ package e2e
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io"
 	"math/rand/v2"
 	"net/http/cgi"
 	"net/http/httptest"
@@ -189,6 +191,29 @@ type fleet struct {
 	// prompts is by session. ended are the sessions that may be forgotten.
 	prompts          map[string][]string
 	ended, forgotten []string
+	// survivors are pipes that stay open while any process of a killed sync lives.
+	survivors []*os.File
+}
+
+func (f *fleet) killInMidSync(w *world) {
+	ctx, cancel := context.WithTimeout(context.Background(), time.Duration(5+f.random.IntN(90))*time.Millisecond)
+	defer cancel()
+	open, held, err := os.Pipe()
+	w.must(err)
+	defer held.Close()
+	f.survivors = append(f.survivors, open)
+	cmd := w.command(ctx, nil, "", "handoff-sync")
+	cmd.ExtraFiles = []*os.File{held}
+	_ = cmd.Run()
+}
+
+// outliveSurvivors comes before the remote is moved away, since a git at work in it could never remove its lock.
+func (f *fleet) outliveSurvivors(w *world) {
+	for _, open := range f.survivors {
+		_, err := io.Copy(io.Discard, open)
+		w.must(errors.Join(err, open.Close()))
+	}
+	f.survivors = nil
 }
 
 func (f *fleet) play(step int) {
@@ -213,13 +238,12 @@ func (f *fleet) play(step int) {
 			f.forgotten = append(f.forgotten, session)
 		}
 	case action == 5:
+		f.outliveSurvivors(w)
 		w.must(os.Rename(f.url, f.url+".offline"))
 		w.contains(w.run(nil, "", "handoff-sync").stderr, "cannot be reached")
 		w.must(os.Rename(f.url+".offline", f.url))
 	case action < 8:
-		ctx, cancel := context.WithTimeout(context.Background(), time.Duration(5+f.random.IntN(90))*time.Millisecond)
-		defer cancel()
-		_ = w.command(ctx, nil, "", "handoff-sync").Run()
+		f.killInMidSync(w)
 	default:
 		w.sync([]string{"push", "pull"}[f.random.IntN(2)])
 	}
