@@ -21,8 +21,6 @@ const byteOrderMark = "\ufeff"
 type jsonText struct {
 	bom, body string
 	root      hujson.Value
-	// unfoldings pairs each placeholder with what it stands for.
-	unfoldings []string
 }
 
 // node is a value in a jsonText. The zero node is a value that is absent.
@@ -60,9 +58,7 @@ func parseJSON(content string) (*jsonText, error) {
 	return t, err
 }
 
-func (t *jsonText) String() string {
-	return t.bom + strings.NewReplacer(t.unfoldings...).Replace(t.body)
-}
+func (t *jsonText) String() string { return t.bom + t.body }
 
 func (t *jsonText) get(keys ...string) node { return node{Value: &t.root}.get(keys...) }
 

@@ -53,7 +53,7 @@ func wire(content string, s *commands, w *wiring, want wantedSettings) (wired st
 	if err := t.checkShape(); err != nil {
 		return "", nil, err
 	}
-	e := &editor{jsonText: t.fold(), commands: s, wiring: w}
+	e := &editor{jsonText: t, commands: s, wiring: w}
 	if want.onlyHooks {
 		e.bom = "" // Codex would ignore the file
 	}
@@ -92,7 +92,7 @@ func unwire(content string, s *commands, w *wiring) (string, error) {
 	if err != nil || strings.TrimSpace(strings.TrimPrefix(content, byteOrderMark)) == "" {
 		return content, err
 	}
-	e := &editor{jsonText: t.fold(), commands: s, wiring: w}
+	e := &editor{jsonText: t, commands: s, wiring: w}
 	if e.checkShape() == nil {
 		for _, entry := range w.Removed {
 			e.appendTo(entry.From, entry.JSON)
