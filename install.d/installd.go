@@ -71,9 +71,9 @@ func JSON(v any) string {
 	return strings.TrimSpace(b.String())
 }
 
-// preApproved are the commands that run with no prompt. The client matches them by prefix, so
+// PreApproved are the commands that run with no prompt. The client matches them by prefix, so
 // each tool refuses whatever could follow one of these and name a path, reach another project or delete.
-var preApproved = []string{
+var PreApproved = []string{
 	"handoff-write --draft", "handoff-write --notes -", "handoff-write --receipt",
 	"handoff-load list", "handoff-load show", "handoff-load verify",
 	"handoff-load resume", "handoff-load discard", "handoff-load rules",
@@ -84,7 +84,7 @@ var preApproved = []string{
 // Permissions returns the allow rules, for programs in the directory that a shell spells as bin.
 func Permissions(bin string) []string {
 	rules := []string{"Edit(~/.cache/handoff/drafts/**)"}
-	for _, command := range preApproved {
+	for _, command := range PreApproved {
 		rules = append(rules, "Bash("+bin+"/"+command+":*)")
 	}
 	return rules
@@ -117,7 +117,7 @@ func Plugin() map[string]string {
 	for _, h := range Hooks {
 		events = append(events, JSON(h.Event)+":["+h.Group(h.PluginCommand())+"]")
 	}
-	tree := map[string]string{"hooks/hooks.json": indented(`{"hooks":{` + strings.Join(events, ",") + "}}")}
+	tree := map[string]string{"hooks/hooks.json": Indented(`{"hooks":{` + strings.Join(events, ",") + "}}")}
 	for _, name := range []string{"plugin.json", "marketplace.json"} {
 		tree[".claude-plugin/"+name] = strings.ReplaceAll(read("manifests/"+name), "{{version}}", Version)
 	}
@@ -127,7 +127,8 @@ func Plugin() map[string]string {
 	return tree
 }
 
-func indented(compact string) string {
+// Indented lays valid JSON out for a reader.
+func Indented(compact string) string {
 	var b bytes.Buffer
 	_ = json.Indent(&b, []byte(compact+"\n"), "", "  ") // it is valid
 	return b.String()

@@ -6,21 +6,21 @@ import (
 	"github.com/handoff-toolkit/handoff/pkg/text"
 )
 
-// wording fills in what the skills must say differently to each agent.
-type wording struct {
-	agent string
-	// prefix comes before a skill's name, and argument stands for what the user typed after it.
-	prefix, argument string
-	// write says how the model hands its Notes in, and draft is the flag that then publishes them.
-	write, draft string
-	// trouble is the part on what to do when that fails.
-	trouble string
+// Wording fills in what the skills must say differently to each agent.
+type Wording struct {
+	Agent string
+	// Prefix comes before a skill's name, and Argument stands for what the user typed after it.
+	Prefix, Argument string
+	// Write says how the model hands its Notes in, and Draft is the flag that then publishes them.
+	Write, Draft string
+	// Trouble is the part on what to do when that fails.
+	Trouble string
 }
 
-func claudeWording() wording {
-	return wording{
-		agent: "claude", prefix: "/", argument: `"$ARGUMENTS"`, draft: "--draft", trouble: read("skills/parts/trouble.md"),
-		write: "with the Write tool to `~/.cache/handoff/drafts/${CLAUDE_SESSION_ID}.md`",
+func claudeWording() Wording {
+	return Wording{
+		Agent: "claude", Prefix: "/", Argument: `"$ARGUMENTS"`, Draft: "--draft", Trouble: read("skills/parts/trouble.md"),
+		Write: "with the Write tool to `~/.cache/handoff/drafts/${CLAUDE_SESSION_ID}.md`",
 	}
 }
 
@@ -32,24 +32,30 @@ func AgentFlag(program, agent string) string {
 	return " --agent " + agent
 }
 
-func (w wording) skill(name, bin string) string {
+func (w Wording) skill(name, bin string) string {
 	skill := strings.NewReplacer(
 		"{{gather}}\n", read("skills/parts/gather.md"),
 		"{{notes}}\n", read("skills/parts/notes.md"),
-		"{{trouble}}\n", w.trouble,
-		"{{write}}", w.write,
+		"{{trouble}}\n", w.Trouble,
+		"{{write}}", w.Write,
 	).Replace(read("skills/" + name + ".md"))
-	replacements := []string{"{{argument}}", w.argument, "{{draft}}", w.draft, "{{prefix}}", w.prefix}
+	replacements := []string{"{{argument}}", w.Argument, "{{draft}}", w.Draft, "{{prefix}}", w.Prefix}
 	for _, program := range Programs {
-		replacements = append(replacements, "{{bin}}/"+program, bin+"/"+program+AgentFlag(program, w.agent))
+		replacements = append(replacements, "{{bin}}/"+program, bin+"/"+program+AgentFlag(program, w.Agent))
 	}
 	return strings.NewReplacer(replacements...).Replace(skill)
 }
 
-// parts returns a skill's description, and its text without the front matter that only Claude Code reads.
-func (w wording) parts(name, bin string) (description, body string) {
+// Parts returns a skill's description, and its text without the front matter that only Claude Code reads.
+func (w Wording) Parts(name, bin string) (description, body string) {
 	front, body, _ := strings.Cut(w.skill(name, bin), "\n---\n")
 	_, description, _ = strings.Cut(front, "description: ")
 	description, _, _ = strings.Cut(description, "\n")
 	return description, strings.TrimSpace(body) + "\n"
+}
+
+// PlainSkill returns a SKILL.md with only the front matter that all agents read.
+func (w Wording) PlainSkill(name, bin string) string {
+	description, body := w.Parts(name, bin)
+	return "---\nname: " + name + "\ndescription: " + JSON(description) + "\n---\n\n" + body + "\n" + SkillMark + "\n"
 }

@@ -2,14 +2,18 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
 	"strings"
+	"time"
 
+	"github.com/handoff-toolkit/handoff/cmd/internal/archive"
 	"github.com/handoff-toolkit/handoff/cmd/internal/cli"
 	"github.com/handoff-toolkit/handoff/cmd/internal/install"
-	"github.com/handoff-toolkit/handoff/cmd/internal/store/archive"
+	"github.com/handoff-toolkit/handoff/cmd/internal/migrate"
+	"github.com/handoff-toolkit/handoff/cmd/internal/policy"
 	installd "github.com/handoff-toolkit/handoff/install.d"
 	"github.com/handoff-toolkit/handoff/pkg/text"
 )
@@ -25,7 +29,7 @@ Puts the programs, the skills and a signing key in your Claude directory
 (CLAUDE_CONFIG_DIR, else CLAUDE_HOME, else ~/.claude), adds hooks to each chosen
 agent, and checks the result. Running it again upgrades.
 
-  --agent NAME       claude, codex, gemini or all; may be repeated. By default it is Claude Code
+  --agent NAME       {{agents}} or all; may be repeated. By default it is Claude Code
                      and whatever was wired before
   --dry-run          show what would change, with a diff of the settings
   --copy, --link     copy the programs (the default), or link to where they are
@@ -73,7 +77,7 @@ func run(c *cli.Call) error {
 	var next string
 	switch {
 	case o.archive != "":
-		return switchArchive(archive.At(c.Home), o.archive == "on")
+		return switchArchive(c, o.archive == "on")
 	case o.doctor:
 		result.Report = in.Doctor()
 	case o.uninstall:
@@ -84,7 +88,7 @@ func run(c *cli.Call) error {
 	default:
 		if result.Plan, err = in.Install(); err == nil && !o.DryRun {
 			result.Report = in.Doctor()
-			next = fmt.Sprintf(nextSteps, in.Bin()) + aboutArchive(archive.At(c.Home))
+			next = fmt.Sprintf(nextSteps, in.Bin()) + aboutArchive(c)
 		}
 	}
 	if err != nil {
@@ -101,19 +105,25 @@ func run(c *cli.Call) error {
 	return err
 }
 
-func switchArchive(all archive.Archive, on bool) error {
-	if err := all.SetOn(on); err != nil {
+func switchArchive(c *cli.Call, on bool) error {
+	if err := cmp.Or(migrate.Home(c.Home, c.Agents), policy.At(c.Home).SetDefault(on, time.Now().UTC())); err != nil {
 		return err
 	}
-	_, err := fmt.Print(strings.TrimPrefix(aboutArchive(all), "\n"))
+	_, err := fmt.Print(strings.TrimPrefix(aboutArchive(c), "\n"))
 	return err
 }
 
-func aboutArchive(all archive.Archive) string {
-	if !all.On() {
-		return "\nThe archive is off. What it holds stays in " + text.Path(all.Dir) + "\n"
+// aboutArchive also converts what an earlier release stored, so that no hook has to.
+func aboutArchive(c *cli.Call) string {
+	if migrate.Unconverted(c.Home) {
+		if err := migrate.Home(c.Home, c.Agents); err != nil {
+			c.Warnf("%v; the next session tries again", err)
+		}
 	}
-	return fmt.Sprintf(archiveNotice, text.Path(all.Dir))
+	if policy.At(c.Home).Defaults().Archive.IsOff() {
+		return "\nThe archive is off. What it holds stays in " + text.Path(archive.Dir(c.Home)) + "\n"
+	}
+	return fmt.Sprintf(archiveNotice, text.Path(archive.Dir(c.Home)))
 }
 
 const archiveNotice = `

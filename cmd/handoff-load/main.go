@@ -29,7 +29,7 @@ const usage = `Usage:
 A handoff is what one session leaves for the next. A rule binds, that is, the model
 is told to follow it, only if it was signed with your key for this project.
 
-  --agent NAME  who runs this: claude (the default), codex or gemini
+  --agent NAME  who runs this: {{agents}}; by default the first
   --json        print the result as JSON
   --version, --help
 

@@ -12,13 +12,18 @@ import (
 
 	"github.com/handoff-toolkit/handoff/cmd/internal/cli"
 	"github.com/handoff-toolkit/handoff/cmd/internal/forget"
-	"github.com/handoff-toolkit/handoff/cmd/internal/replay"
+	"github.com/handoff-toolkit/handoff/cmd/internal/hook"
 	"github.com/handoff-toolkit/handoff/cmd/internal/search"
+	"github.com/handoff-toolkit/handoff/cmd/internal/sessions"
 	"github.com/handoff-toolkit/handoff/cmd/internal/terminal"
 	"github.com/handoff-toolkit/handoff/pkg/text"
 )
 
 func forgetSessions(s *search.Searcher, o options) error {
+	// What the remote holds now is covered too.
+	if finished, err := hook.Pull(s.Project, 2*time.Minute); err != nil || !finished {
+		s.Project.Report.Warnf("the other machines' newest sessions could not be fetched, so only those that are here can be forgotten")
+	}
 	sessions, err := chosen(s, o)
 	if err != nil {
 		return err
@@ -32,6 +37,7 @@ func forgetSessions(s *search.Searcher, o options) error {
 		}
 	}
 	result, err := forget.Sessions(s.Project, sessions)
+	hook.PushLater(s.Project)
 	said := "Forgot " + text.Count(len(result.Forgotten), "session") + ". This is left:\n- " + strings.Join(result.Left, "\n- ") + "\n"
 	if len(result.Forgotten) == 0 {
 		said = ""
@@ -44,31 +50,31 @@ func forgetSessions(s *search.Searcher, o options) error {
 }
 
 // chosen returns the sessions to forget. They need not be in the archive, which may be off.
-func chosen(s *search.Searcher, o options) (sessions []forget.Session, err error) {
+func chosen(s *search.Searcher, o options) (all []forget.Session, err error) {
 	found, err := s.Sessions()
 	if err != nil {
 		return nil, err
 	}
 	for _, f := range found {
-		sessions = append(sessions, forget.Session{ID: f.ID, In: f.In, End: f.End})
+		all = append(all, forget.Session{ID: f.ID, End: f.End})
 	}
-	sessions = forget.WithUnarchived(s.Project, sessions)
+	all = forget.WithUnarchived(s.Project, all)
 	switch o.action {
 	case "forget-before":
-		return slices.DeleteFunc(sessions, func(s forget.Session) bool { return !s.End.Before(o.before) }), nil
+		return slices.DeleteFunc(all, func(s forget.Session) bool { return !s.End.Before(o.before) }), nil
 	case "forget-project":
-		return sessions, nil
+		return all, nil
 	}
 	var ids []string
-	for _, session := range sessions {
+	for _, session := range all {
 		ids = append(ids, session.ID)
 	}
-	id, err := replay.Complete(o.value, ids)
-	sessions = slices.DeleteFunc(sessions, func(s forget.Session) bool { return s.ID != id })
-	if len(sessions) == 0 {
+	id, err := sessions.Complete(o.value, ids)
+	all = slices.DeleteFunc(all, func(s forget.Session) bool { return s.ID != id })
+	if len(all) == 0 {
 		return nil, cmp.Or(err, fmt.Errorf("%w: %q", search.ErrNoSession, o.value))
 	}
-	return sessions, nil
+	return all, nil
 }
 
 func confirm(sessions []forget.Session) error {

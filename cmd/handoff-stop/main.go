@@ -21,7 +21,7 @@ Reads an agent's hook payload on stdin, and acts on its hook_event_name:
 
 With no payload, it records the session that CLAUDE_CODE_SESSION_ID names.
 
-  --agent NAME  who runs this: claude (the default), codex or gemini
+  --agent NAME  who runs this: {{agents}}; by default the first
   --version, --help
 
 Exit status: 0 done, or any hook; 1 failed; 64 usage.

@@ -68,6 +68,9 @@ func describe(s remote.Status, now time.Time) string {
 	}
 	for _, m := range s.Machines {
 		fmt.Fprintf(&b, "\n  %s: pushed %s", m.Name, briefing.Age(m.LastPush, now))
+		if m.Outdated {
+			b.WriteString(", and cannot read this one until handoff is upgraded there")
+		}
 		if m.Waiting > 0 {
 			fmt.Fprintf(&b, ", %s waiting to come", text.Count(m.Waiting, "update"))
 		}

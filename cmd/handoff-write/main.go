@@ -42,7 +42,7 @@ model want to add, such as the next step.
   --restamp        sign the current handoff again, after you have edited its Rules or Notes
   --trust          show the rules and .claude/handoff_pinned.md, and sign them as yours, so that they bind
   --archive on|off keep this project's sessions for good, or stop doing so
-  --agent NAME     who runs this: claude (the default), codex or gemini
+  --agent NAME     who runs this: {{agents}}; by default the first
   --json           print the outcome as JSON
   --version, --help
 
@@ -164,20 +164,20 @@ func printDraftPath(p *project.Project) error {
 func switchArchive(p *project.Project, on bool) error {
 	all, err := p.Archive()
 	if err == nil {
-		err = all.SetOn(on)
+		err = all.SetArchive(on, p.Now)
 	}
 	if err != nil {
 		return err
 	}
 	if on {
-		fmt.Println("This project's sessions are kept in", text.Path(all.Dir))
+		fmt.Println("This project's sessions are kept in", text.Path(all.Folders[0].Dir))
 	} else {
-		fmt.Println("This project's sessions are no longer archived. What is there stays in", text.Path(all.Dir))
+		fmt.Println("This project's sessions are no longer archived. What is there stays in", text.Path(all.Folders[0].Dir))
 	}
 	return nil
 }
 
 func readNotes(p *project.Project, source string) (string, error) {
 	data, _, err := sys.ReadNamed(source, store.MaxNotes)
-	return p.Text("the text of the Notes", data), err
+	return sys.Text(p.Report, "the text of the Notes", data), err
 }

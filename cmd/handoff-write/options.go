@@ -7,8 +7,8 @@ import (
 
 	"github.com/handoff-toolkit/handoff/cmd/internal/agent"
 	"github.com/handoff-toolkit/handoff/cmd/internal/cli"
+	"github.com/handoff-toolkit/handoff/cmd/internal/home"
 	"github.com/handoff-toolkit/handoff/cmd/internal/publish"
-	"github.com/handoff-toolkit/handoff/cmd/internal/store/home"
 	"github.com/handoff-toolkit/handoff/pkg/text"
 )
 

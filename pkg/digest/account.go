@@ -47,7 +47,7 @@ const (
 
 // Account returns what was said, in order: each request, followed by what came of it.
 func (d *Digest) Account() (account []Passage) {
-	said := withLegacyReplies(d)
+	said := d.Said
 	account = slices.Grow(account, len(said)+len(d.Requests))
 	lastWord := lastSubstantial(said)
 	next := 0
@@ -77,20 +77,6 @@ func (d *Digest) Account() (account []Passage) {
 		upTo(turn)
 	}
 	return account
-}
-
-// withLegacyReplies makes up for the pool that a Digest from the first release lacks.
-func withLegacyReplies(d *Digest) []Message {
-	if d.Messages > 0 {
-		return d.Said
-	}
-	old := Digest{Requests: d.Requests, Omitted: d.Omitted}
-	if d.Ending == unanswered && len(old.Requests) > 0 {
-		old.Requests = old.Requests[:len(old.Requests)-1]
-	}
-	say(&old, Answer, lastSentences(d.Reply, replyBytes))
-	say(&old, Answer, lastSentences(d.LastWords, replyBytes))
-	return old.Said
 }
 
 // lastSubstantial returns the index of the last answer that says more than "Done.", or -1.

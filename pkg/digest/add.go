@@ -21,57 +21,63 @@ const (
 const (
 	// substantial is how many characters a reply needs to say more than "Done."
 	substantial = 200
+	userBytes   = 16 << 10 // of a request, a plan or a summary
+	modelBytes  = 8 << 10
 	replyBytes  = 900
 	// longRequestBytes is for the first request and the latest.
 	longRequestBytes = 1200
 )
 
 // Add takes the session's next event.
-func (d *Digest) Add(event transcript.Event) { d.AddReduced(event, Reduce(event)) }
+func (d *Digest) Add(event transcript.Event) {
+	if !event.Subagent {
+		d.Session = cmp.Or(event.Session, d.Session)
+	}
+	if e, kept := Trim(event); kept {
+		d.AddTrimmed(e)
+	}
+}
 
-// AddReduced is Add for a caller that has [Reduce]'s result already, perhaps from another goroutine.
-func (d *Digest) AddReduced(event transcript.Event, reduced []transcript.Event) {
-	if d.Messages == 0 && d.Reply != "" {
-		d.Said = withLegacyReplies(d)
-		d.Messages = len(d.Said)
+// AddTrimmed is Add for an event that [Trim] has returned.
+func (d *Digest) AddTrimmed(e transcript.Event) {
+	if !e.Subagent {
+		d.place(e)
 	}
-	if !event.Subagent && event.Kind != transcript.Usage {
-		d.place(event)
-	}
-	for _, e := range reduced {
-		switch e.Kind {
-		case transcript.Request:
+	e.Text = text.ClipLines(e.Text, userBytes)
+	switch e.Kind {
+	case transcript.Request:
+		if !IsBareHandoff(e.Text) {
 			d.request(e)
-		case transcript.Reply:
-			d.reply(e)
-		case transcript.Call:
-			d.call(e)
-		case transcript.Result:
-			addResult(d, e)
-		case transcript.Interrupt:
-			d.interrupt()
-		case transcript.APIError:
-			d.Ending = "the last turn stopped on an error: " + e.Text
-			sayLine(d, Client, "The turn stopped on an error.")
-		case transcript.Compaction:
-			d.Compactions++
-		case transcript.Summary:
-			addSummary(d, e.Text)
-		case transcript.PullRequest:
-			d.PullRequests = remember(d.PullRequests, e.Text)
-		case transcript.Plan:
-			d.Plan = e.Text
-		default:
 		}
+	case transcript.Reply:
+		e.Text = text.ClipLines(e.Text, modelBytes)
+		d.reply(e)
+	case transcript.Call:
+		d.call(e)
+	case transcript.Result:
+		if e.Tool != nil {
+			addResult(d, e)
+		}
+	case transcript.Interrupt:
+		d.interrupt()
+	case transcript.APIError:
+		d.Ending = "the last turn stopped on an error: " + e.Text
+		sayLine(d, Client, "The turn stopped on an error.")
+	case transcript.Compaction:
+		d.Compactions++
+	case transcript.Summary:
+		addSummary(d, e.Text)
+	case transcript.PullRequest:
+		d.PullRequests = remember(d.PullRequests, e.Text)
+	case transcript.Plan:
+		d.Plan = e.Text
+	default:
 	}
 }
 
 func (d *Digest) place(e transcript.Event) {
 	if d.Dir == "" {
 		d.Dir = slashed(e.Dir)
-	}
-	if e.Session != "" {
-		d.Session = e.Session
 	}
 	if e.Branch != "" && e.Branch != "HEAD" {
 		d.Branches = remember(d.Branches, e.Branch)

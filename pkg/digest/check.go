@@ -4,52 +4,30 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/handoff-toolkit/handoff/pkg/redact"
 	"github.com/handoff-toolkit/handoff/pkg/text"
-	"github.com/handoff-toolkit/handoff/pkg/transcript"
 )
-
-// checkFact is the reduced form of the check that a script ran.
-func (s *script) checkFact(tool *transcript.Tool) transcript.Tool {
-	kept := transcript.Tool{Action: ranCheck, Outcome: tool.Outcome, Command: s.source}
-	if len(s.source) > 2*labelBytes {
-		kept.Command = s.check
-	}
-	kept.Command = short(withLineMarks(strings.ReplaceAll(kept.Command, "\\\n", " ")), 2*labelBytes)
-	if s.masked {
-		kept.Action = ranMaskedCheck
-	}
-	if s.detached {
-		kept.Outcome = transcript.Unknown
-	}
-	return kept
-}
 
 func withLineMarks(s string) string { return strings.ReplaceAll(strings.TrimSpace(s), "\n", " ⏎ ") }
 
 // checkOutput keeps the lines of a check's output that tell of a failure, or else its last ones.
-func checkOutput(e transcript.Event) string {
-	if e.Tool.Outcome == transcript.Started {
-		return ""
-	}
-	e.Text = text.ClipLines(e.Text, 32<<10)
+func checkOutput(output string, onlyFailures bool) string {
 	var all, failures []string
 	afterFailure := false
-	for line := range strings.Lines(text.Printable(redact.Event(e).Text)) {
+	for line := range strings.Lines(text.Printable(output)) {
 		indented := text.HasAnyPrefix(line, " ", "\t")
 		line = strings.TrimSpace(line)
 		if line == "" {
 			continue
 		}
 		all = append(all, line)
-		failure := tellsOfFailure(line)
+		failure := TellsOfFailure(line)
 		// The line under a failure often says what was wrong.
 		if failure || (afterFailure && indented) {
 			failures = append(failures, text.Opening(line, labelBytes))
 		}
 		afterFailure = failure
 	}
-	if len(failures) > 0 {
+	if len(failures) > 0 || onlyFailures {
 		return text.Opening(strings.Join(failures, "\n"), outputBytes)
 	}
 	size := 0
@@ -63,7 +41,8 @@ func checkOutput(e transcript.Event) string {
 	return text.Opening(strings.Join(all, "\n"), outputBytes)
 }
 
-func tellsOfFailure(line string) bool {
+// TellsOfFailure reports whether a line of a check's output does.
+func TellsOfFailure(line string) bool {
 	lower := " " + strings.ToLower(text.Head(line, 200))
 	if !text.ContainsAny(lower, "fail", "error", ":", "not ok", "✗", "✘", "✕") {
 		return false

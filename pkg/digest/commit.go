@@ -10,12 +10,6 @@ import (
 
 const noSubject = "(message not recorded)"
 
-// gitCommit is a git commit in a script.
-type gitCommit struct {
-	subject, dir string
-	amends       bool
-}
-
 // git reads the arguments of one git command.
 func (s *script) git(args []string, stdin string) {
 	here := *s
@@ -38,7 +32,8 @@ func (s *script) git(args []string, stdin string) {
 	case args[0] != "commit":
 		s.changes()
 	case !here.scratch && !slices.Contains(args, "--dry-run"):
-		s.commits = append(s.commits, gitCommit{subjectOf(args, stdin), here.dir, slices.Contains(args, "--amend")})
+		subject := short(subjectOf(args, stdin), labelBytes)
+		s.commits = append(s.commits, transcript.Commit{Subject: subject, Dir: here.dir, Amends: slices.Contains(args, "--amend")})
 	}
 }
 
@@ -64,35 +59,28 @@ func subjectOf(args []string, stdin string) string {
 	return subject
 }
 
-// commitFacts reads git's "[branch hash] subject" lines. A quiet or piped commit prints none,
+// madeCommits reads git's "[branch hash] subject" lines. A quiet or piped commit prints none,
 // and then the message comes from the command.
-func (s *script) commitFacts(tool *transcript.Tool, output string) (facts []transcript.Tool) {
-	if len(s.commits) == 0 {
+func madeCommits(tool *transcript.Tool, output string) (made []transcript.Commit) {
+	meant := tool.Shell.Commits
+	if len(meant) == 0 {
 		return nil
-	}
-	add := func(c gitCommit, hash string) {
-		kept := transcript.Tool{Action: madeCommit, Commit: short(hash, 64), Subject: short(c.subject, labelBytes), Path: short(c.dir, pathBytes)}
-		if c.amends {
-			kept.Action = amendedCommit
-		}
-		facts = append(facts, kept)
 	}
 	for line := range strings.Lines(output) {
 		where, subject, _ := strings.Cut(line, "] ")
 		hash := where[strings.LastIndexByte(where, ' ')+1:]
 		isHash := len(hash) >= 7 && text.IsHex(hash)
 		if isHash && strings.HasPrefix(where, "[") && strings.TrimSpace(subject) != "" {
-			c := s.commits[min(len(facts), len(s.commits)-1)]
-			c.subject = subject
-			add(c, hash)
+			c := meant[min(len(made), len(meant)-1)]
+			c.Hash = text.Head(hash, 64)
+			c.Subject = short(subject, labelBytes)
+			made = append(made, c)
 		}
 	}
-	if facts != nil || tool.Outcome != transcript.Succeeded || text.ContainsAny(output, "nothing to commit", "no changes added") {
-		return facts
+	if made != nil || tool.Outcome != transcript.Succeeded || text.ContainsAny(output, "nothing to commit", "no changes added") {
+		return made
 	}
-	for _, c := range s.commits[:len(s.commits)-1] {
-		add(c, "")
-	}
-	add(s.commits[len(s.commits)-1], tool.Commit)
-	return facts
+	made = slices.Clone(meant)
+	made[len(made)-1].Hash = short(tool.Commit, 64)
+	return made
 }

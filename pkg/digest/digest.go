@@ -10,7 +10,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/handoff-toolkit/handoff/pkg/redact"
 	"github.com/handoff-toolkit/handoff/pkg/transcript"
 )
 
@@ -159,39 +158,6 @@ func (d *Digest) Clone() *Digest {
 		c.Check = new(*d.Check)
 	}
 	return &c
-}
-
-// Redact masks the secrets in a stored Digest that the rules of its day missed.
-func (d *Digest) Redact() {
-	texts := []*string{&d.Ending, &d.Reply, &d.LastWords, &d.Pending}
-	for _, list := range [][]string{d.CutOff, d.Decisions, d.Refusals} {
-		for i := range list {
-			texts = append(texts, &list[i])
-		}
-	}
-	for i := range d.Requests {
-		texts = append(texts, &d.Requests[i].Text, &d.Requests[i].Answers)
-	}
-	for i := range d.Commits {
-		texts = append(texts, &d.Commits[i].Subject)
-	}
-	for i := range d.Todos {
-		texts = append(texts, &d.Todos[i].Text)
-	}
-	for i := range d.Instructions {
-		texts = append(texts, &d.Instructions[i].Text)
-	}
-	for _, m := range d.Said {
-		for i := range m.Sentences {
-			texts = append(texts, &m.Sentences[i].Text)
-		}
-	}
-	if d.Check != nil {
-		texts = append(texts, &d.Check.Command, &d.Check.Output)
-	}
-	for _, s := range texts {
-		*s = redact.Text(*s)
-	}
 }
 
 // turn is the number of the latest request, counted from 1.

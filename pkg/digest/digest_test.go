@@ -1,52 +1,19 @@
 package digest
 
 import (
-	"encoding/json"
-	"flag"
 	"fmt"
-	"os"
 	"strings"
 	"testing"
 
 	"github.com/handoff-toolkit/handoff/pkg/transcript"
 )
 
-var update = flag.Bool("update", false, "rewrite the expected reports in testdata")
-
-func TestCapturedTranscripts(t *testing.T) {
-	for _, name := range []string{"tools", "killed", "compacted"} {
-		content, err := os.ReadFile("../testdata/claude-code/transcripts/" + name + ".jsonl")
-		if err != nil {
-			t.Fatal(err)
-		}
-		var d Digest
-		var c transcript.Cursor
-		_ = transcript.Read(strings.NewReader(string(content)), &c, func(e transcript.Event) bool {
-			d.Add(e)
-			stored, _ := json.Marshal(d) // a Digest must go on from its JSON
-			d = Digest{}
-			return json.Unmarshal(stored, &d) == nil
-		})
-		for _, e := range c.Unfinished() {
-			d.Add(e)
-		}
-		d.Resolve(nil, nil)
-		golden := "testdata/" + name + ".md"
-		if *update {
-			_ = os.WriteFile(golden, []byte(d.Markdown()), 0o644)
-		}
-		if want, err := os.ReadFile(golden); string(want) != d.Markdown() {
-			t.Errorf("%s (%v): got\n%s", name, err, d.Markdown())
-		}
-	}
-}
-
 func ran(command, output string) transcript.Event {
-	return transcript.Event{Kind: transcript.Result, Text: output, Tool: &transcript.Tool{Name: "Bash", Command: command, Outcome: transcript.Succeeded}}
+	return transcript.Event{Kind: transcript.Result, Text: output, Tool: &transcript.Tool{Name: "Bash", Action: transcript.RunShell, Command: command, Outcome: transcript.Succeeded}}
 }
 
 func editOf(path string, outcome transcript.Outcome) transcript.Event {
-	return transcript.Event{Kind: transcript.Result, Dir: "/app", Tool: &transcript.Tool{Name: "Edit", Path: path, Outcome: outcome}}
+	return transcript.Event{Kind: transcript.Result, Dir: "/app", Tool: &transcript.Tool{Name: "Edit", Action: transcript.EditFile, Path: path, Outcome: outcome}}
 }
 
 func TestLongSessionKeepsFirstAndLatest(t *testing.T) {

@@ -9,9 +9,9 @@ import (
 
 func Example() {
 	var d digest.Digest
-	// transcript.Read yields such events.
+	// handoff-recover-tail --all --json prints such events.
 	d.Add(transcript.Event{Kind: transcript.Request, Text: "Fix the parser"})
-	d.Add(transcript.Event{Kind: transcript.Result, Tool: &transcript.Tool{Name: "Edit", Path: "/app/parse.go", Outcome: transcript.Succeeded}})
+	d.Add(transcript.Event{Kind: transcript.Result, Tool: &transcript.Tool{Name: "Edit", Action: transcript.EditFile, Path: "/app/parse.go", Outcome: transcript.Succeeded}})
 	d.Resolve([]string{"/app"}, nil)
 	fmt.Print(d.Markdown())
 	// Output:

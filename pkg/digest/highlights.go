@@ -52,7 +52,7 @@ func subjectOfSession(d *Digest) string {
 }
 
 func outcomeOfSession(d *Digest) string {
-	said := withLegacyReplies(d)
+	said := d.Said
 	for _, by := range []Speaker{Answer, Model} {
 		for i, m := range slices.Backward(said) {
 			if lead := leadOf(said, i); m.By == by && !m.Retracted && lead >= 0 {

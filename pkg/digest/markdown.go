@@ -165,14 +165,12 @@ func checkFacts(c *Check) []string {
 }
 
 func statusOf(c *Check) string {
-	// A Check from version 1 has no Time, and does not say whether it is Masked.
-	masked := c.Masked || (c.Time.IsZero() && strings.ContainsAny(c.Command, "|;"))
 	switch {
 	case c.Unknown:
 		return "started, outcome unknown"
 	case c.Failed:
 		return "failed"
-	case masked:
+	case c.Masked:
 		return "exited 0, but a pipe or list hides failure: judge by the output"
 	}
 	return "exited 0"

@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	ourTools = "handoff-write handoff-load handoff-recover-tail handoff-search handoff-sync"
+	ourTools = "handoff handoff-write handoff-load handoff-recover-tail handoff-search handoff-sync"
 
 	// checkers are checks whatever their arguments.
 	checkers = `pytest unittest tox nox ruff mypy pyright flake8 pylint tsc eslint biome jest vitest mocha playwright

@@ -10,41 +10,68 @@ import (
 	"github.com/handoff-toolkit/handoff/pkg/transcript"
 )
 
-// addResult takes a reduced result.
+// addResult takes a trimmed result.
 func addResult(d *Digest, e transcript.Event) {
 	tool := e.Tool
-	// A command in the background may end after the turn that started it.
-	lateNotice := tool.Task != "" && tool.Outcome != transcript.Started
-	if !e.Subagent && !lateNotice {
+	if tool.Shell != nil {
+		addCommand(d, e)
+		return
+	}
+	if !e.Subagent {
 		d.Ending = midTurn
 	}
-	switch action := tool.Does(); {
-	case action == ranCheck || action == ranMaskedCheck:
-		addCheck(d, e)
-	case action == ranInBackground:
-		addTask(d, tool)
-	case action == madeCommit || action == amendedCommit:
-		addCommit(d, tool)
-	case action == mayChange:
-		mayHaveChanged(d, e.Time, true)
-		if tool.Path != "" {
-			d.Dirs = remember(d.Dirs, tool.Path)
-		}
-	case tool.Outcome == transcript.Denied || tool.Outcome == transcript.Unknown:
+	switch {
+	case wasStopped(tool):
 		addStopped(d, e)
 	case tool.Edits():
 		addEdit(d, e)
-	case action == transcript.ProposePlan:
+	case tool.Action == transcript.ProposePlan:
 		decide(d, "approved "+describe(tool), "")
 		d.Plan = cmp.Or(tool.Path, d.Plan)
 	case tool.Answers != nil:
 		for _, a := range tool.Answers {
-			decision := a.Question + " → " + a.Answer
+			decision := short(a.Question, labelBytes) + " → " + short(a.Answer, 3*requestBytes)
 			d.Decisions = remember(d.Decisions, decision)
 			sayLine(d, Choice, decision)
 		}
+	case tool.Action == "":
+		mayHaveChanged(d, e.Time, true)
 	default:
 		addTodos(d, tool)
+	}
+}
+
+// addCommand takes of a shell command the check that it ran, the commits that it made, and whether it may have changed a file.
+func addCommand(d *Digest, e transcript.Event) {
+	tool := e.Tool
+	shell := tool.Shell
+	if shell.OnlyHandoff {
+		return
+	}
+	if wasStopped(tool) && !e.Subagent {
+		d.Ending = midTurn
+		addStopped(d, e)
+	}
+	if tool.Outcome == transcript.Denied || (wasStopped(tool) && shell.Check == "") {
+		return
+	}
+	if tool.Task != "" && !e.Subagent {
+		addTask(d, tool)
+	}
+	if shell.ChangesBefore {
+		mayHaveChanged(d, e.Time, true)
+	}
+	if shell.Check != "" && !e.Subagent {
+		addCheck(d, e)
+	}
+	if shell.ChangesAfter {
+		mayHaveChanged(d, e.Time, true)
+	}
+	if shell.Dir != "" {
+		d.Dirs = remember(d.Dirs, shell.Dir)
+	}
+	for _, commit := range shell.Commits {
+		addCommit(d, commit)
 	}
 }
 
@@ -54,17 +81,17 @@ func addStopped(d *Digest, e transcript.Event) {
 	case tool.RefusedBy != "":
 		refusal := describe(tool) + " did not run: " + tool.RefusedBy + " refused it"
 		d.Refusals = newest(remember(d.Refusals, refusal), 5)
-	case tool.Does() == transcript.ProposePlan && e.Text == "":
+	case tool.Action == transcript.ProposePlan && e.Text == "":
 		// A plan that is accepted with a cleared context is stored just as one that is denied.
 		// Only what follows tells them apart.
 		d.Proposed = describe(tool)
-	case tool.Outcome == transcript.Denied && tool.Does() == transcript.AskUser:
+	case tool.Outcome == transcript.Denied && tool.Action == transcript.AskUser:
 		decide(d, "left the model's question unanswered", e.Text)
 	case tool.Outcome == transcript.Denied:
 		decide(d, "denied "+describe(tool), e.Text)
 	default:
 		d.CutOff = remember(d.CutOff, describe(tool))
-		if tool.Does() == transcript.RunShell || tool.Edits() {
+		if tool.Action == transcript.RunShell || tool.Edits() {
 			mayHaveChanged(d, e.Time, true)
 		}
 	}
@@ -89,10 +116,10 @@ func decide(d *Digest, decision, reason string) {
 
 func describe(tool *transcript.Tool) string {
 	switch {
-	case tool.Does() == transcript.ProposePlan:
+	case tool.Action == transcript.ProposePlan:
 		return strings.TrimSuffix(`the plan "`+tool.Subject+`"`, ` ""`)
 	case tool.Command != "":
-		return tool.Name + " " + text.Code(tool.Command)
+		return tool.Name + " " + text.Code(short(tool.Command, labelBytes))
 	case tool.Path != "":
 		return tool.Name + " " + text.Code(text.Path(tool.Path))
 	}
@@ -133,10 +160,10 @@ func mayHaveChanged(d *Digest, at time.Time, byCommand bool) {
 func addCheck(d *Digest, e transcript.Event) {
 	tool := e.Tool
 	check := &Check{
-		Command: tool.Command,
-		Failed:  tool.Outcome == transcript.Failed,
-		Unknown: tool.Outcome != transcript.Succeeded && tool.Outcome != transcript.Failed,
-		Masked:  tool.Action == ranMaskedCheck,
+		Command: tool.Shell.Check,
+		Failed:  tool.Outcome == transcript.Failed && !tool.Shell.Detached,
+		Unknown: tool.Shell.Detached || (tool.Outcome != transcript.Succeeded && tool.Outcome != transcript.Failed),
+		Masked:  tool.Shell.Masked,
 		Output:  e.Text,
 		Task:    tool.Task,
 		Time:    e.Time,
@@ -159,13 +186,13 @@ func addTask(d *Digest, tool *transcript.Tool) {
 	d.Tasks = slices.DeleteFunc(d.Tasks, func(t Task) bool { return t.ID == tool.Task })
 	failed := tool.Outcome == transcript.Failed
 	if failed || tool.Outcome == transcript.Started {
-		d.Tasks = append(newest(d.Tasks, 4), Task{ID: tool.Task, Command: tool.Command, OutputFile: tool.OutputFile, Failed: failed})
+		d.Tasks = append(newest(d.Tasks, 4), Task{ID: tool.Task, Command: short(tool.Command, labelBytes), OutputFile: tool.OutputFile, Failed: failed})
 	}
 }
 
-func addCommit(d *Digest, tool *transcript.Tool) {
-	commit := Commit{Hash: tool.Commit, Subject: tool.Subject, Dir: tool.Path}
-	if last := len(d.Commits) - 1; tool.Action == amendedCommit && last >= 0 {
+func addCommit(d *Digest, made transcript.Commit) {
+	commit := Commit{Hash: made.Hash, Subject: made.Subject, Dir: made.Dir}
+	if last := len(d.Commits) - 1; made.Amends && last >= 0 {
 		if commit.Subject == noSubject {
 			commit.Subject = d.Commits[last].Subject
 		}
@@ -183,7 +210,7 @@ func addCommit(d *Digest, tool *transcript.Tool) {
 }
 
 func addTodos(d *Digest, tool *transcript.Tool) {
-	if tool.Does() == transcript.SetTodos {
+	if tool.Action == transcript.SetTodos {
 		d.Todos = nil
 	}
 	for _, change := range tool.Todos {

@@ -77,9 +77,6 @@ func sayLine(d *Digest, by Speaker, line string) {
 	addMessage(d, Message{By: by, Sentences: []Sentence{{Text: line, Cues: cuesOf(line)}}})
 }
 
-// Quote adds a fact to the account just as it is given, such as a line of a stored report.
-func (d *Digest) Quote(fact string) { sayLine(d, Client, short(fact, longRequestBytes)) }
-
 func addMessage(d *Digest, m Message) {
 	if len(m.Sentences) == 0 {
 		return

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/handoff-toolkit/handoff/pkg/text"
+	"github.com/handoff-toolkit/handoff/pkg/transcript"
 )
 
 // script is what a shell command did, as far as its text shows.
@@ -22,17 +23,35 @@ type script struct {
 	// changesBefore and changesAfter say that a command on that side of the check may have changed a file.
 	changesBefore, changesAfter bool
 
-	commits      []gitCommit
+	commits      []transcript.Commit
+	showsFile    bool
 	ours, others int // commands of the handoff tools, and those that are work
 }
 
-func readScript(source, dir string) *script {
-	s := &script{source: source, dir: dir}
+// readScript gives its directories as seen from where it starts.
+func readScript(source string) *script {
+	s := &script{source: source, dir: "."}
 	s.read(source, position{})
 	return s
 }
 
-func (s *script) onlySaves() bool { return s.ours > 0 && s.others == 0 }
+// facts returns what is kept of a script. shown is its text without any file's contents.
+func (s *script) facts(shown string) *transcript.Shell {
+	facts := &transcript.Shell{
+		Dir: s.dir, ChangesBefore: s.changesBefore, ChangesAfter: s.changesAfter, Commits: s.commits,
+		ShowsFile: s.showsFile, OnlyHandoff: s.ours > 0 && s.others == 0,
+	}
+	if s.check == "" {
+		return facts
+	}
+	if len(shown) > 2*labelBytes {
+		shown = withoutFileContents(s.check)
+	}
+	facts.Check = short(withLineMarks(strings.ReplaceAll(shown, "\\\n", " ")), 2*labelBytes)
+	facts.Masked = s.masked
+	facts.Detached = s.detached
+	return facts
+}
 
 // position is where a command stands in its script.
 type position struct {
@@ -56,7 +75,11 @@ func (s *script) read(source string, outer position) {
 		statusIsLost := i <= lastBreak || c.next == "|" || c.inner
 		at.masked = outer.masked || statusIsLost || slices.Index(c.words, "!") == 0
 		at.detached = outer.detached || c.next == "&"
-		s.command(withoutKeywords(c.words), c.stdin, at)
+		words := withoutKeywords(c.words)
+		s.command(words, c.stdin, at)
+		if len(words) > 0 && !c.writes && !isCheck(words) {
+			s.showsFile = s.showsFile || c.reads || showsFile(path.Base(words[0]), words[1:])
+		}
 		if c.writes && !s.isLastCheck(c) {
 			s.others++
 			s.changes()

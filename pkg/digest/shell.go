@@ -15,7 +15,12 @@ const unknownPart = "\x00"
 // command is one simple command of a script.
 type command struct {
 	words []string
-	stdin string // its here-document
+	spans []span // of the words
+	// stdin is its here-document, and input where that or its here-string stands.
+	stdin string
+	input span
+	// reads means that its input comes from a file.
+	reads bool
 	// writes means that its output goes to a file.
 	writes bool
 	// next is the operator after it: one of && || | & ; or, after the last, nothing.
@@ -98,7 +103,9 @@ func (l *lexer) list() {
 			end(rest[:1])
 			l.at++
 		default:
+			from := l.at
 			c.words = append(c.words, l.word())
+			c.spans = append(c.spans, span{from, l.at})
 		}
 	}
 	endLine()
@@ -109,8 +116,13 @@ func (l *lexer) redirection(c *command) {
 	target := strings.TrimLeft(rest, "<>&|-")
 	operator := rest[:len(rest)-len(target)]
 	l.at = len(l.source) - len(strings.TrimLeft(target, " \t"))
+	from := l.at
 	word := l.word()
 	switch operator {
+	case "<":
+		c.reads = true
+	case "<<<":
+		c.input = span{from, l.at}
 	case "<<", "<<-":
 		l.heredocs = append(l.heredocs, heredoc{word, c})
 	case ">", ">>", ">|":
@@ -122,6 +134,7 @@ func (l *lexer) redirection(c *command) {
 func (l *lexer) readHeredocs() {
 	for _, h := range l.heredocs {
 		body := l.rest()
+		from := l.at
 		length := 0
 		for line := range strings.Lines(body) {
 			closing, found := strings.CutPrefix(strings.TrimLeft(line, "\t"), h.delimiter)
@@ -133,6 +146,7 @@ func (l *lexer) readHeredocs() {
 			length += len(line)
 		}
 		h.command.stdin = body[:length]
+		h.command.input = span{from, from + length}
 		l.at += length
 	}
 	l.heredocs = nil

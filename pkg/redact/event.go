@@ -19,15 +19,15 @@ func Event(e transcript.Event) transcript.Event {
 	}
 	tool := *e.Tool
 	e.Tool = &tool
-	tool.Secret = tool.Secret || secretFile(tool.Path) || showsSecretFile(tool.Command)
+	tool.Secret = tool.Secret || secretFile(tool.Path) || ShowsSecretFile(tool.Command)
 	switch {
 	case !tool.Secret:
-		if e.Kind == transcript.Result && tool.Does() != transcript.ReadFile {
+		if e.Kind == transcript.Result && tool.Action != transcript.ReadFile {
 			e.Text = searchHits(e.Text)
 		}
 	case e.Kind == transcript.Result && tool.Outcome != transcript.Denied:
 		e.Text = withheld
-	case e.Kind == transcript.Call && tool.Does() != transcript.ReadFile:
+	case e.Kind == transcript.Call && tool.Action != transcript.ReadFile:
 		tool.Input = withheld
 	}
 	tool.Input = Text(tool.Input)

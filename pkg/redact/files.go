@@ -12,8 +12,8 @@ import (
 const users = `source . ssh scp sftp rsync ssh-add ssh-keygen ls stat test [ chmod chown rm cp mv ln touch mkdir cd find wc
 	docker podman kubectl helm terraform tofu curl dotenv direnv gcloud aws ansible-playbook`
 
-// showsSecretFile reports whether a shell script may print or write what a secrets file holds.
-func showsSecretFile(script string) bool {
+// ShowsSecretFile reports whether a shell script may print or write what a secrets file holds.
+func ShowsSecretFile(script string) bool {
 	sourced := false
 	for command := range strings.FieldsFuncSeq(script, func(r rune) bool { return strings.ContainsRune(";|&\n", r) }) {
 		words := strings.FieldsFunc(command, func(r rune) bool { return r <= ' ' || strings.ContainsRune("\"'`<>(),", r) })

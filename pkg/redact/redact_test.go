@@ -71,18 +71,18 @@ func TestSecretFiles(t *testing.T) {
 		tool     transcript.Tool
 		withheld bool
 	}{
-		{transcript.Tool{Name: "Read", Path: "/app/.env.local"}, true},
-		{transcript.Tool{Name: "Read", Path: `C:\Users\x\.ssh\config`}, true},
-		{transcript.Tool{Name: "Bash", Command: "cat wallet.json | head"}, true},
+		{transcript.Tool{Name: "Read", Action: transcript.ReadFile, Path: "/app/.env.local"}, true},
+		{transcript.Tool{Name: "Read", Action: transcript.ReadFile, Path: `C:\Users\x\.ssh\config`}, true},
+		{transcript.Tool{Name: "Bash", Action: transcript.RunShell, Command: "cat wallet.json | head"}, true},
 		{transcript.Tool{Name: "Grep"}, true},
-		{transcript.Tool{Name: "Read", Path: "k8s/secrets.yaml"}, true},
-		{transcript.Tool{Name: "Read", Path: "server.key"}, true},
-		{transcript.Tool{Name: "Read", Path: "credentials.json"}, true},
-		{transcript.Tool{Name: "Read", Path: "terraform.tfvars"}, true},
-		{transcript.Tool{Name: "Bash", Command: "cat ~/.kube/config .htpasswd"}, true},
-		{transcript.Tool{Name: "Bash", Command: "source .env && echo $COLOUR"}, true},
-		{transcript.Tool{Name: "Read", Path: "/app/.env.example"}, false},
-		{transcript.Tool{Name: "Read", Path: "/app/wallet.go"}, false},
+		{transcript.Tool{Name: "Read", Action: transcript.ReadFile, Path: "k8s/secrets.yaml"}, true},
+		{transcript.Tool{Name: "Read", Action: transcript.ReadFile, Path: "server.key"}, true},
+		{transcript.Tool{Name: "Read", Action: transcript.ReadFile, Path: "credentials.json"}, true},
+		{transcript.Tool{Name: "Read", Action: transcript.ReadFile, Path: "terraform.tfvars"}, true},
+		{transcript.Tool{Name: "Bash", Action: transcript.RunShell, Command: "cat ~/.kube/config .htpasswd"}, true},
+		{transcript.Tool{Name: "Bash", Action: transcript.RunShell, Command: "source .env && echo $COLOUR"}, true},
+		{transcript.Tool{Name: "Read", Action: transcript.ReadFile, Path: "/app/.env.example"}, false},
+		{transcript.Tool{Name: "Read", Action: transcript.ReadFile, Path: "/app/wallet.go"}, false},
 	} {
 		got := redact.Event(transcript.Event{Kind: transcript.Result, Tool: &c.tool, Text: ".env:COLOUR=blue"})
 		if strings.Contains(got.Text, "blue") == c.withheld {
@@ -93,7 +93,7 @@ func TestSecretFiles(t *testing.T) {
 
 func TestUsingASecretsFileShowsNothing(t *testing.T) {
 	for _, command := range []string{"source .env && go test", "ssh -i ~/.ssh/key host make test", "node --env-file .env app.js", "git add .env"} {
-		got := redact.Event(transcript.Event{Kind: transcript.Result, Tool: &transcript.Tool{Name: "Bash", Command: command}, Text: "ok"})
+		got := redact.Event(transcript.Event{Kind: transcript.Result, Tool: &transcript.Tool{Name: "Bash", Action: transcript.RunShell, Command: command}, Text: "ok"})
 		if got.Text != "ok" {
 			t.Errorf("%s: got %q", command, got.Text)
 		}

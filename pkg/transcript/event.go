@@ -1,10 +1,5 @@
-// Package transcript reads Claude Code's JSONL transcripts as a stream of events.
-//
-// It keeps what happened in the conversation and drops the client's bookkeeping: command echoes,
-// reminders, skill bodies and task notices are not requests. Each result is joined to its call,
-// whichever was stored first. A damaged record costs only itself and is counted.
-//
-// Reading can stop at any line and go on later from a [Cursor]. Nothing here is redacted.
+// Package transcript describes what happens in a coding session, whichever agent ran it.
+// handoff-recover-tail --all --json prints these events.
 package transcript
 
 import "time"
@@ -80,6 +75,8 @@ type Event struct {
 	// Follows holds ids, split by spaces, for the point of the conversation that a request goes on from.
 	// If an earlier request has one of them too, the user rewound to before that request.
 	Follows string `json:"follows,omitempty"`
+	// Copied marks a record that a fork took over from the session that it began from.
+	Copied bool `json:"copied,omitempty"`
 	// Driver is set if no person drives the session.
 	Driver string `json:"driver,omitempty"`
 	// Window is the size of the context in a Usage, if the transcript states it.
@@ -90,8 +87,8 @@ type Event struct {
 type Tool struct {
 	ID      string   `json:"id,omitempty"`
 	Name    string   `json:"name,omitempty"`
-	Action  Action   `json:"action,omitempty"` // use Does to read it
-	Input   string   `json:"input,omitempty"`  // the start of the arguments as JSON; only in a Call
+	Action  Action   `json:"action,omitempty"`
+	Input   string   `json:"input,omitempty"` // the start of the arguments as JSON; only in a Call
 	Path    string   `json:"path,omitempty"`
 	Command string   `json:"command,omitempty"`
 	Subject string   `json:"subject,omitempty"` // a plan's title, or a subagent's task
@@ -107,6 +104,35 @@ type Tool struct {
 	OutputFile string `json:"output_file,omitempty"`
 	// Secret is set by redaction if the call named a secrets file, which a shortened Command may not show.
 	Secret bool `json:"secret,omitempty"`
+	// Shell is what the whole of a command showed. It is set once Command has been shortened.
+	Shell *Shell `json:"shell,omitempty"`
+}
+
+// Shell is what a shell command does, as far as its text and its output show.
+type Shell struct {
+	// Dir is where its last command ran, if that is known.
+	Dir string `json:"dir,omitempty"`
+	// Check is its test, build or lint run. Masked means that the exit status need not be
+	// that check's, and Detached that it did not wait for it.
+	Check    string `json:"check,omitempty"`
+	Masked   bool   `json:"masked,omitempty"`
+	Detached bool   `json:"detached,omitempty"`
+	// ChangesBefore and ChangesAfter say that a command on that side of the check may have changed a file.
+	ChangesBefore bool     `json:"changes_before,omitempty"`
+	ChangesAfter  bool     `json:"changes_after,omitempty"`
+	Commits       []Commit `json:"commits,omitempty"`
+	// ShowsFile means that its output holds a file's contents.
+	ShowsFile bool `json:"shows_file,omitempty"`
+	// OnlyHandoff means that it runs nothing but the handoff tools.
+	OnlyHandoff bool `json:"only_handoff,omitempty"`
+}
+
+// Commit is one that a command makes. Any field may be unknown.
+type Commit struct {
+	Hash    string `json:"hash,omitempty"`
+	Subject string `json:"subject,omitempty"`
+	Dir     string `json:"dir,omitempty"`
+	Amends  bool   `json:"amends,omitempty"`
 }
 
 // Action says what a tool does, whatever its agent calls it. Later versions may add actions.
@@ -124,35 +150,8 @@ const (
 	LookUp      Action = "look"  // a search, or anything else that cannot change a file
 )
 
-// Does returns the tool's Action. Where that is empty, it follows from Claude Code's name for the tool.
-func (t *Tool) Does() Action {
-	if t.Action != "" {
-		return t.Action
-	}
-	switch t.Name {
-	case "Bash", "PowerShell":
-		return RunShell
-	case "Write", "Edit", "MultiEdit", "NotebookEdit":
-		return EditFile
-	case "Read":
-		return ReadFile
-	case "ExitPlanMode":
-		return ProposePlan
-	case "TodoWrite":
-		return SetTodos
-	case "TaskCreate", "TaskUpdate":
-		return ChangeTodo
-	case "AskUserQuestion":
-		return AskUser
-	case "Grep", "Glob", "LS", "WebFetch", "WebSearch", "ToolSearch", "Skill", "EnterPlanMode",
-		"TaskList", "TaskGet", "TaskOutput", "BashOutput", "TaskStop", "KillShell":
-		return LookUp
-	}
-	return ""
-}
-
 // Edits reports whether the tool changes the file at Path.
-func (t *Tool) Edits() bool { return t.Does() == EditFile && t.Path != "" }
+func (t *Tool) Edits() bool { return t.Action == EditFile && t.Path != "" }
 
 // Todo is an item of the model's to-do list, or the changed fields of one.
 type Todo struct {
@@ -161,61 +160,8 @@ type Todo struct {
 	Status string `json:"status,omitempty"`
 }
 
-// Answer is the user's reply to a question put through AskUserQuestion.
+// Answer is the user's reply to a question that the model put through a tool.
 type Answer struct {
 	Question string `json:"question"`
 	Answer   string `json:"answer"`
-}
-
-// Cursor is a place in a transcript and what is unfinished there. The zero Cursor is the start.
-// It survives a round trip through JSON.
-type Cursor struct {
-	Offset  int64 `json:"offset"`
-	Damaged int   `json:"damaged,omitempty"` // records skipped so far
-	// Waiting holds calls with no result yet, results with no call yet, and queued requests.
-	// A caller that stores it may redact and shorten the texts, but must keep each Tool.ID.
-	Waiting []Event `json:"waiting,omitempty"`
-	// Delivered identifies a queued request that the client may be about to record again.
-	Delivered []string `json:"delivered,omitempty"`
-	// Parent is the record that the last request followed.
-	Parent string `json:"parent,omitempty"`
-	// Running holds the commands that went on in the background. A caller may shorten them as it may Waiting.
-	Running []Event `json:"running,omitempty"`
-	// Aside is the last of a run of the client's own records, and Anchor the record that the run hangs from.
-	Aside  string `json:"aside,omitempty"`
-	Anchor string `json:"anchor,omitempty"`
-	// Linked means that some record has named its parent, so that one which names none starts afresh.
-	Linked bool `json:"linked,omitempty"`
-	// Skim is the caller's to set. It spares decoding what a digest has no use for: the
-	// contents of files that were read, the Input of calls, and usage.
-	Skim bool `json:"skim,omitempty"`
-	// Setting, Mode and Depth are for formats in which a record leans on those before it. They hold what
-	// the following events share, which kind of stretch is being read, and how many requests stand.
-	Setting Event  `json:"setting,omitzero"`
-	Mode    string `json:"mode,omitempty"`
-	Depth   int    `json:"depth,omitempty"`
-}
-
-// Unfinished returns the events that close the session if it ends at c: a result of unknown
-// outcome for each call still running, and each request that never left the queue.
-func (c Cursor) Unfinished() []Event {
-	var events []Event
-	for _, e := range c.Waiting {
-		switch {
-		case e.Kind == Call && e.Tool != nil:
-			events = append(events, cutOff(e))
-		case e.Kind == Request && e.Text != "":
-			e.Tool = nil
-			events = append(events, e)
-		}
-	}
-	return events
-}
-
-func cutOff(call Event) Event {
-	tool := *call.Tool
-	tool.Outcome = Unknown
-	call.Kind = Result
-	call.Tool = &tool
-	return call
 }

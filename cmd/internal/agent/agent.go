@@ -24,12 +24,17 @@ type Agent interface {
 	Transcripts(q Query) []Transcript
 	// Recognises reports whether a file that starts so is one of its transcripts.
 	Recognises(head []byte) bool
-	// Read is [transcript.Read] for this agent's format.
-	Read(r io.Reader, c *transcript.Cursor, visit func(transcript.Event) bool) error
+	// Read passes each event in r to visit, in order. r must stand at c.Offset, and c is moved past what
+	// was read. Once visit returns false, it stops at the end of that record. Nothing is redacted.
+	Read(r io.Reader, c *Position, visit func(transcript.Event) bool) error
 	// Window returns a model's context window, or 0 if its id does not settle it.
 	Window(model string) int64
 	// Compaction says when the agent compacts a model's context in a project.
 	Compaction(root, model string) Compaction
+
+	// Wiring says what an install lays down, and Check is the doctor's part that only this agent needs.
+	Wiring(c Commands) Wiring
+	Check(d Doctor)
 }
 
 // Default is the name of the agent that is meant where none is named.

@@ -18,7 +18,7 @@ func (all All) Find(name string) Agent {
 	return nil
 }
 
-// Named is Find for a stored name, which is empty in what the first release wrote.
+// Named is Find for a stored name. One that we do not know stands for the default agent.
 func (all All) Named(name string) Agent {
 	if a := all.Find(name); a != nil {
 		return a

@@ -21,7 +21,7 @@ import (
 func noVariables(string) string { return "" }
 
 // story returns a line for each event that a digest goes by.
-func story(t testing.TB, a agent.Agent, log string, c *transcript.Cursor) (lines []string) {
+func story(t testing.TB, a agent.Agent, log string, c *agent.Position) (lines []string) {
 	err := a.Read(strings.NewReader(log[c.Offset:]), c, func(e transcript.Event) bool {
 		line := string(e.Kind) + ": " + text.Head(text.Line(e.Text), 60)
 		if e.Kind == transcript.Result {
@@ -72,7 +72,7 @@ func TestReadersTellWhatHappened(t *testing.T) {
 	for name, want := range stories {
 		a := readerFor(name)
 		for how, log := range map[string]string{"plain": logs[name], "from Windows": "\ufeff" + strings.ReplaceAll(logs[name], "\n", "\r\n")} {
-			if got := strings.Join(story(t, a, log, &transcript.Cursor{}), "\n") + "\n"; got != want {
+			if got := strings.Join(story(t, a, log, &agent.Position{}), "\n") + "\n"; got != want {
 				t.Errorf("%s, %s:\n%s", name, how, got)
 			}
 			if (agent.All{readerFor("gemini"), readerFor("codex")}).Recognise([]byte(log)).Traits().Name != a.Traits().Name {
@@ -92,7 +92,7 @@ func TestReadersGoOnFromAStoredCursor(t *testing.T) {
 		stored := []byte("{}")
 		for end := 0; end < len(log); {
 			end = min(len(log), end+97)
-			var c transcript.Cursor
+			var c agent.Position
 			if err := json.Unmarshal(stored, &c); err != nil {
 				t.Fatal(err)
 			}
@@ -113,7 +113,7 @@ func fuzzReader(f *testing.F, agentName string) {
 		}
 	}
 	f.Fuzz(func(t *testing.T, log string) {
-		var c transcript.Cursor
+		var c agent.Position
 		story(t, readerFor(agentName), log, &c)
 		if c.Offset > int64(len(log)) || len(c.Waiting) > 512 {
 			t.Fatalf("the cursor is at %d of %d, with %d calls waiting", c.Offset, len(log), len(c.Waiting))

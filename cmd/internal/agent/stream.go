@@ -12,9 +12,9 @@ import (
 )
 
 // Stream is what a transcript's reader writes to. It joins each result to its call, and keeps
-// all that lasts from one record to the next in the cursor.
+// all that lasts from one record to the next in the position.
 type Stream struct {
-	*transcript.Cursor
+	*Position
 	Visit func(transcript.Event) bool
 	// Stopped means that the caller wants no more records.
 	Stopped bool
@@ -23,7 +23,7 @@ type Stream struct {
 	Time   time.Time
 }
 
-// Bounds on what a cursor holds. Real turns run a few dozen calls at once.
+// Bounds on what a position holds. Real turns run a few dozen calls at once.
 const (
 	maxWaiting = 256
 	maxSeen    = 48
@@ -95,15 +95,15 @@ func (s *Stream) GiveUp() {
 	}
 }
 
-// Seen reports whether something is among the latest that were marked.
-func (s *Stream) Seen(id string) bool { return slices.Contains(s.Delivered, short(id)) }
+// Seen reports whether something is among the latest that were remembered.
+func (s *Stream) Seen(id string) bool { return slices.Contains(s.Remembered, short(id)) }
 
-// Mark remembers something that the transcript may record again, and reports whether it is new.
-func (s *Stream) Mark(id string) (isNew bool) {
+// Remember notes something that the transcript may record again, and reports whether it is new.
+func (s *Stream) Remember(id string) (isNew bool) {
 	if s.Seen(id) {
 		return false
 	}
-	s.Delivered = append(s.Delivered[max(0, len(s.Delivered)+1-maxSeen):], short(id))
+	s.Remembered = append(s.Remembered[max(0, len(s.Remembered)+1-maxSeen):], short(id))
 	return true
 }
 
@@ -125,11 +125,11 @@ func Member(object []byte, keys ...string) []byte {
 
 // Texts returns the string at a key, or else the text of each part in the array there.
 func Texts(object []byte, key string) (texts []string) {
-	if whole := transcript.Field(object, key); whole != "" {
+	if whole := Field(object, key); whole != "" {
 		return []string{whole}
 	}
 	Each(Member(object, key), func(part []byte) {
-		if words := transcript.Field(part, "text"); words != "" {
+		if words := Field(part, "text"); words != "" {
 			texts = append(texts, words)
 		}
 	})

@@ -3,6 +3,9 @@ package agent
 import (
 	"slices"
 	"time"
+
+	"github.com/handoff-toolkit/handoff/cmd/internal/sys"
+	"github.com/handoff-toolkit/handoff/pkg/transcript"
 )
 
 // Transcript is a session's file on disk.
@@ -36,6 +39,16 @@ type Query struct {
 	// and Session is its own, if its reader has noted that.
 	Parent    string
 	Subagents []string
+	// OnlyNamed spares listing the files of any other subagents.
+	OnlyNamed bool
+}
+
+// Scan looks through a transcript for something. One that cannot be read holds nothing.
+func Scan(a Agent, path string, visit func(transcript.Event) bool) {
+	if file, err := sys.OpenAny(path); err == nil {
+		defer file.Close()
+		_ = a.Read(file, &Position{Skim: true}, visit) // an error only ends the search early
+	}
 }
 
 // NewestFirst sorts a list in place, and returns it.

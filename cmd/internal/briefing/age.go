@@ -3,7 +3,7 @@ package briefing
 import (
 	"time"
 
-	"github.com/handoff-toolkit/handoff/cmd/internal/store/home"
+	"github.com/handoff-toolkit/handoff/cmd/internal/home"
 	"github.com/handoff-toolkit/handoff/pkg/text"
 )
 

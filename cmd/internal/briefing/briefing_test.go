@@ -52,7 +52,7 @@ func TestRender(t *testing.T) {
 		"a refuted guess":              {briefing.Input{Reports: reportOn(account("> why?", "~ It might be the proxy, since it retries.", "~ Found it: the root cause is the clock."))}, "the clock", "proxy"},
 		"an answer taken back":         {briefing.Input{Reports: reportOn(account("> fix", "Already fixed.", "> no", "My mistake, it is in the backend."))}, "later took back|in the backend", "Already fixed"},
 		"logs and code lose":           {briefing.Input{Reports: reportOn(account("> run", "It fails on start.\n```go\n"+strings.Repeat("x := f(y)\n", 30)+"```\nat main.run (main.js:3)"))}, "It fails on start.", "f(y)|main.js"},
-		"a report of version 1":        {briefing.Input{Reports: []briefing.Report{{Stored: version1}}}, `"old one"|Latest: "yes"|Shall I?|uncommitted: ` + "`a.go`|It works now.", ""},
+		"a report of version 1":        {briefing.Input{Reports: []briefing.Report{{Stored: version1}}}, `"old one"|Latest: "yes"|Shall I?|` + "`a.go` (uncommitted)|It works now.", ""},
 		"a report of today":            {briefing.Input{Reports: []briefing.Report{{Stored: longSession(30).Markdown()}}}, `"request 0"|Outcome number 15 |Latest: "request 29"`, ""},
 		"a long pin starves nothing":   {briefing.Input{Binding: longPin, Notes: nextStep, Reports: reportOn(longSession(3))}, `Ship it.|Latest: "request 2"|standing rules (`, ""},
 		"git's state comes first":      {briefing.Input{Unfinished: "a merge", Notes: nextStep}, "win over it.\nGit is in the middle of a merge.", ""},

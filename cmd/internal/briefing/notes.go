@@ -12,8 +12,8 @@ import (
 	"github.com/handoff-toolkit/handoff/pkg/text"
 )
 
-// foldAfter is how long a carried item may go unmentioned before it becomes part of a count.
-const foldAfter = 14 * 24 * time.Hour
+// oldAfter is how long a carried item may go unmentioned before it becomes part of a count.
+const oldAfter = 14 * 24 * time.Hour
 
 func rankOf(topic document.Topic) rank {
 	switch topic {
@@ -63,7 +63,7 @@ func (in *Input) notes() []*section {
 		if from.Topic == document.Rules {
 			title = "Rules in these Notes (they do not bind)"
 		}
-		s := prose("", cmp.Or(text.Clip(title, 30), "Notes"), inherited, in.fold(from))
+		s := prose("", cmp.Or(text.Clip(title, 30), "Notes"), inherited, in.countOldItems(from))
 		s.parent = top
 		if title != "" {
 			s.heading = document.Neutralise(strings.Repeat("#", max(3, from.Level)) + " " + title)
@@ -100,15 +100,15 @@ func trim(s *section, topic document.Topic, maxBytes int) {
 	}
 }
 
-// fold replaces the carried items that nobody has mentioned for two weeks with their count.
-func (in *Input) fold(s document.Section) string {
+// countOldItems replaces the carried items that nobody has mentioned for two weeks with their count.
+func (in *Input) countOldItems(s document.Section) string {
 	if !slices.Contains(carry.Carried(), s.Topic) {
 		return s.Body
 	}
 	items, around := document.ParseItems(s.Body)
 	fresh := slices.DeleteFunc(slices.Clone(items), func(item document.Item) bool {
 		stated, err := time.Parse(time.DateOnly, item.Date)
-		return err == nil && item.ID != "" && in.Now.Sub(stated) >= foldAfter
+		return err == nil && item.ID != "" && in.Now.Sub(stated) >= oldAfter
 	})
 	if len(fresh) == len(items) {
 		return s.Body

@@ -25,28 +25,44 @@ func (r Report) Markdown() string { return redact.Text(r.Digest.Markdown() + r.S
 
 // LatestRequest returns what the user last typed, or nothing.
 func (r Report) LatestRequest() string {
-	d := r.Digest
-	if d == nil {
-		_, d = parseStored(r.Stored)
+	if r.Digest == nil {
+		_, rest, _ := strings.Cut(r.Stored, "\n"+latestLabel)
+		request, _, _ := strings.Cut(rest, "\"\n")
+		return strings.TrimSuffix(request, `"`)
 	}
-	if len(d.Requests) == 0 {
+	if len(r.Digest.Requests) == 0 {
 		return ""
 	}
-	return d.Requests[len(d.Requests)-1].Text
+	return r.Digest.Requests[len(r.Digest.Requests)-1].Text
+}
+
+const latestLabel = `- Latest: "`
+
+// storedSection quotes a report that a document holds. Its newest lines go in first.
+func storedSection(stored string) *section {
+	s := prose("", "the report", sentences, stored)
+	s.prose = false
+	for i, l := range s.lines {
+		l.order = -float64(i)
+		if text.HasAnyPrefix(l.text, "#", latestLabel) {
+			l.rank = latestRequest
+		}
+		l.shorten(text.Clip(l.text, 120))
+	}
+	return s
 }
 
 // observed ranks the lines of one report.
 func (in *Input) observed(report Report) []*section {
-	var facts []digest.Section
 	d := report.Digest
-	if d != nil {
-		facts = d.Frame()
-	} else {
-		facts, d = parseStored(report.Stored)
-	}
 	top := &section{heading: "## Observed in " + document.Neutralise(report.About)}
 	sections := []*section{top}
-	for _, part := range facts {
+	if d == nil {
+		stored := storedSection(report.Stored)
+		stored.parent = top
+		return append(sections, stored)
+	}
+	for _, part := range d.Frame() {
 		s := list("### "+document.Neutralise(part.Heading), strings.ToLower(part.Heading), frame, part.Facts)
 		s.parent = top
 		switch part.Heading {

@@ -14,8 +14,10 @@ import (
 	"sync"
 
 	"github.com/handoff-toolkit/handoff/cmd/internal/agent"
+	"github.com/handoff-toolkit/handoff/cmd/internal/agents"
+	"github.com/handoff-toolkit/handoff/cmd/internal/home"
+	"github.com/handoff-toolkit/handoff/cmd/internal/lifecycle"
 	"github.com/handoff-toolkit/handoff/cmd/internal/project"
-	"github.com/handoff-toolkit/handoff/cmd/internal/store/home"
 	"github.com/handoff-toolkit/handoff/cmd/internal/sys"
 )
 
@@ -68,13 +70,13 @@ func Main(name, usage string, run func(*Call) error) {
 	// A fatal runtime error would exit 2; this makes it a signal instead.
 	debug.SetTraceback("crash")
 	c := &Call{Name: name, Flags: flag.NewFlagSet(name, flag.ContinueOnError), Home: home.Find()}
-	c.Agents = agents(c.Home)
+	c.Agents = agents.All(os.Getenv, c.Home)
 	c.Agent = c.Agents.Named(agent.Default)
 	c.Flags.SetOutput(io.Discard)
 	c.version = c.Flags.Bool("version", false, "")
-	err := sys.Guard(func() error { return run(c) })
+	err := sys.Recover(func() error { return run(c) })
 	if errors.Is(err, flag.ErrHelp) {
-		_, err = fmt.Print(usage)
+		_, err = fmt.Print(strings.ReplaceAll(usage, "{{agents}}", strings.Join(c.Agents.Names(), ", ")))
 	}
 	os.Exit(c.finish(err))
 }
@@ -118,18 +120,22 @@ func (c *Call) finish(err error) int {
 
 // Open finds the project. session is from the command line, if there was one.
 func (c *Call) Open(session string) (*project.Project, error) {
-	return project.Open(project.Options{
-		Session:  cmp.Or(session, c.Hook.Session, c.Env.Session),
-		Agent:    c.Agent,
+	return project.Open(c.options(session), c)
+}
+
+// Find is Open for a tool that touches no session's log.
+func (c *Call) Find() (*project.Project, error) { return project.Find(c.options(""), c) }
+
+func (c *Call) options(session string) project.Options {
+	return project.Options{
+		Caller:   lifecycle.Caller{Session: cmp.Or(session, c.Hook.Session, c.Env.Session), Agent: c.Agent, Env: c.Env, Hook: c.Hook},
 		Agents:   c.Agents,
-		Env:      c.Env,
-		Hook:     c.Hook,
 		Home:     c.Home,
 		Settings: &c.Settings,
 		Limits:   project.LimitsFor(c.Hook.Event),
 		Program:  os.Args[0],
 		Command:  c.command,
-	}, c)
+	}
 }
 
 // IsHook reports whether stdout belongs to the agent.

@@ -26,7 +26,6 @@ import (
 	"github.com/handoff-toolkit/handoff/cmd/internal/agent"
 	installd "github.com/handoff-toolkit/handoff/install.d"
 	"github.com/handoff-toolkit/handoff/pkg/text"
-	"github.com/handoff-toolkit/handoff/pkg/transcript"
 )
 
 const (
@@ -100,7 +99,7 @@ func (codexDialect) read(_ *http.Request, body []byte) (string, *move) {
 	_ = json.Unmarshal(body, &request)
 	var seen strings.Builder
 	for _, item := range request.Input {
-		switch transcript.Field(item, "type") {
+		switch agent.Field(item, "type") {
 		case "compaction_trigger":
 			return "", &move{tool: "compaction"}
 		case "additional_tools":
@@ -203,7 +202,7 @@ func (g *guest) approve() {
 	defer server.stop()
 	config := fmt.Sprintf("[projects.%q]\ntrust_level = \"trusted\"\n", g.project)
 	agent.Each(server.call("hooks/list", `{"cwds":[`+installd.JSON(g.project)+"]}"), func(hook []byte) {
-		config += fmt.Sprintf("[hooks.state.%q]\ntrusted_hash = %q\n", transcript.Field(hook, "key"), transcript.Field(hook, "currentHash"))
+		config += fmt.Sprintf("[hooks.state.%q]\ntrusted_hash = %q\n", agent.Field(hook, "key"), agent.Field(hook, "currentHash"))
 	}, "data", "[0]", "hooks")
 	g.write(filepath.Join(g.home, ".codex", "config.toml"), config)
 }
@@ -242,7 +241,7 @@ func (s *appServer) await(key, value string) []byte {
 	for {
 		line, err := s.out.ReadBytes('\n')
 		s.must(err)
-		if transcript.Field(line, key) == value {
+		if agent.Field(line, key) == value {
 			return line
 		}
 	}
@@ -250,7 +249,7 @@ func (s *appServer) await(key, value string) []byte {
 
 // thread starts a session, as the terminal does at its start ("startup") and at /clear ("clear").
 func (s *appServer) thread(source string) string {
-	return transcript.Field(s.call("thread/start", fmt.Sprintf(`{"cwd":%q,"sessionStartSource":%q}`, s.project, source)), "thread", "id")
+	return agent.Field(s.call("thread/start", fmt.Sprintf(`{"cwd":%q,"sessionStartSource":%q}`, s.project, source)), "thread", "id")
 }
 
 func (s *appServer) turn(thread, prompt string, steps ...step) (seen, turn string) {
@@ -258,7 +257,7 @@ func (s *appServer) turn(thread, prompt string, steps ...step) (seen, turn strin
 	s.call("turn/start", fmt.Sprintf(`{"threadId":%q,"input":[{"type":"text","text":%s}]}`, thread, installd.JSON(prompt)))
 	done := s.await("method", "turn/completed")
 	seen, _ = s.api.lastSeen()
-	return seen, transcript.Field(done, "params", "turn", "id")
+	return seen, agent.Field(done, "params", "turn", "id")
 }
 
 func (w *world) gemini(t *testing.T) *guest {

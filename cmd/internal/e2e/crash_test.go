@@ -16,7 +16,7 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"github.com/handoff-toolkit/handoff/cmd/internal/store/archive"
+	"github.com/handoff-toolkit/handoff/cmd/internal/sessionlog"
 	"github.com/handoff-toolkit/handoff/pkg/seal"
 )
 
@@ -47,7 +47,7 @@ func (w *world) checkEachTurnOnce(turns int) {
 func (w *world) checkArchivedOnce(session string, turns int) {
 	counts := map[string]int{}
 	for text := range strings.Lines(w.readAll(w.home + "/.claude/handoff/archive/*/sessions/" + session + ".jsonl")) {
-		var line archive.Line
+		var line sessionlog.Line
 		w.must(json.Unmarshal([]byte(text), &line))
 		if line.Event != nil {
 			counts[line.Event.Text]++

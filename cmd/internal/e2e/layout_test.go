@@ -15,23 +15,24 @@ import (
 var layers = []string{
 	"text envelope", "transcript", "redact", "digest document seal",
 	"install.d",
-	"sys", "repo",
+	"sys codec", "repo",
 	"agent", "claudecode codex gemini",
-	"codec", "store", "home dump", "journal", "archive",
-	"carry thread drift meter", "briefing",
-	"project", "rules", "portable",
-	"record", "replay",
-	"publish", "load",
-	"query", "index", "search", "forget", "remote", "terminal",
+	"store", "home dump", "sessionlog", "policy", "archive",
+	"record", "changes", "sessions",
+	"carry thread drift meter", "briefing", "rules portable",
+	"lifecycle", "retention", "importer", "migrate",
+	"project",
+	"publish", "forget", "load",
+	"query", "index", "search", "remote", "terminal",
 	"hook",
-	"cli", "install",
+	"agents", "cli", "install",
 }
 
 // importers names the only packages that may import some others. main stands for any program.
 var importers = map[string]string{
-	"claudecode": "cli install",
-	"codex":      "cli install",
-	"gemini":     "cli install",
+	"claudecode": "agents",
+	"codex":      "agents",
+	"gemini":     "agents",
 	"cli":        "install main",
 	"terminal":   "install main",
 }

@@ -46,8 +46,9 @@ func TestABadRemoteChangesNothing(t *testing.T) {
 	w.works("a1", "our own work", "a.go")
 	url := w.newRemote(t, "--manual")
 	w.sync()
-	const format, head = "handoff-sync 1\n", `{"machine":"abc","name":"other","number":1}` + "\n"
-	const good = `{"project":"12","session":"theirs","lines":[{"observed":"their work"}]}` + "\n"
+	const format, head = "handoff-sync 2\n", `{"machine":"abc","name":"other","number":1}` + "\n"
+	const checkout = `{"checkout":{"id":"0123456789abcdef","root":"/app"},`
+	const good = checkout + `"session":"theirs","lines":[{"notes":{"observed":"their work"}}]}` + "\n"
 	pack := func(plain string) string { return w.sealed(w.sync("key"), strings.NewReader(plain)) }
 	whole := pack(head + good)
 	stranger, err := age.GenerateX25519Identity()
@@ -57,9 +58,9 @@ func TestABadRemoteChangesNothing(t *testing.T) {
 		"key does not open it":          w.sealed(stranger.String(), strings.NewReader(head)),
 		"cut or altered":                whole[:len(whole)-9],
 		"it is cut or altered":          whole[:len(whole)-30] + "tampered" + whole[len(whole)-22:],
-		`"../../x" is no session's id`:  pack(head + good + `{"project":"12","session":"../../x"}`),
-		`"../12" is no project's id`:    pack(head + good + `{"project":"../12","session":"x"}`),
-		"no part of a session":          pack(head + `{"project":"12","session":"x","lines":[{"v":1,"mark":{}}]}`),
+		`"../../x" is no session's id`:  pack(head + good + checkout + `"session":"../../x"}`),
+		`"../12" is no project's id`:    pack(head + good + `{"checkout":{"id":"../12"},"session":"x"}`),
+		"no part of a session":          pack(head + checkout + `"session":"x","lines":[{"baseline":{}}]}`),
 		"out of its place":              pack(strings.Replace(head, "1}", "2}", 1) + good),
 		"larger than the limit of 64 M": pack(head + good + strings.Repeat(" ", 65<<20)),
 	} {
@@ -70,7 +71,7 @@ func TestABadRemoteChangesNothing(t *testing.T) {
 	}
 
 	w.plants(url, "handoff/abc", format, whole)
-	w.plants(url, "handoff/def", "handoff-sync 2\n", "unreadable")
+	w.plants(url, "handoff/def", "handoff-sync 3\n", "unreadable")
 	w.contains(w.run(nil, "", "handoff-sync").stderr, "a newer handoff")
 	w.contains(w.archived(), "their work")
 
@@ -138,6 +139,7 @@ func TestTheWireSampleOpens(t *testing.T) {
 	w.ok(nil, "", "git", "clone", "-q", "--mirror", filepath.Join(sample, "remote.bundle"), url)
 	w.ok(nil, w.read(filepath.Join(sample, "throwaway_key")), "handoff-sync", "init", "--manual", "--key", "-", url)
 	w.contains(w.ok(nil, "", "handoff-search", "--all-projects", "fetcher"), "retry")
-	w.contains(w.archived(), "Finish the lexer.", `"tombstone":"forgotten"`)
+	w.contains(w.archived(), "Finish the lexer.")
+	w.contains(w.readAll(w.home+"/.claude/handoff/tombstones/sample-two*"), `"forgotten"`)
 	w.contains(w.readAll(w.home+"/.claude/handoff/archive/*/machines/*"), "Never touch the schema.")
 }

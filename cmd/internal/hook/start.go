@@ -7,12 +7,15 @@ import (
 	"errors"
 
 	"github.com/handoff-toolkit/handoff/cmd/internal/agent"
+	"github.com/handoff-toolkit/handoff/cmd/internal/archive"
+	"github.com/handoff-toolkit/handoff/cmd/internal/forget"
 	"github.com/handoff-toolkit/handoff/cmd/internal/load"
 	"github.com/handoff-toolkit/handoff/cmd/internal/project"
 	"github.com/handoff-toolkit/handoff/cmd/internal/publish"
-	"github.com/handoff-toolkit/handoff/cmd/internal/record"
 	"github.com/handoff-toolkit/handoff/cmd/internal/rules"
-	"github.com/handoff-toolkit/handoff/cmd/internal/store/journal"
+	"github.com/handoff-toolkit/handoff/cmd/internal/sessionlog"
+	"github.com/handoff-toolkit/handoff/cmd/internal/store"
+	"github.com/handoff-toolkit/handoff/cmd/internal/sys"
 	"github.com/handoff-toolkit/handoff/cmd/internal/thread"
 )
 
@@ -27,7 +30,7 @@ func Start(p *project.Project) (*load.Briefing, error) {
 
 // startLate briefs at a prompt or after a tool call, if a start or a compaction has left that owing.
 func startLate(p *project.Project) (*load.Briefing, error) {
-	source, err := record.OwedBriefing(p)
+	source, err := p.Life().OwedBriefing()
 	if err != nil || source == "" {
 		return &load.Briefing{}, err
 	}
@@ -35,38 +38,40 @@ func startLate(p *project.Project) (*load.Briefing, error) {
 	if err != nil {
 		return nil, err
 	}
-	return b, record.Briefed(p)
+	return b, p.Life().Briefed()
 }
 
 func start(p *project.Project, source string) (*load.Briefing, error) {
-	p.Git.Start(project.Status, project.Tracking)
+	p.Git.Start(store.AskStatus, store.AskTracking)
 	syncWarning := ""
 	if p.Hook.Event != agent.Prompt && (source == agent.Startup || source == agent.Resume) {
 		syncWarning = pull(p)
 	}
-	record.ExpectLongRead()
-	handoffs := p.Store.Handoffs(thread.MaxLoaded)
+	sys.ExpectLongRead()
 	p.KeepSessionsPrivate()
-	var left *journal.Changes
+	p.TellOfProject()
+	if err := forget.FinishHere(p); err != nil && !sys.Forbidden(err) {
+		p.Report.TellOnce("what was forgotten could not all be erased: " + err.Error())
+	}
+	handoffs := p.Store.Handoffs(thread.MaxLoaded)
+
+	var left *sessionlog.Changes
 	if p.FromAgent() {
 		var err error
-		if left, err = record.Start(p, source); errors.Is(err, project.ErrNothingToDo) {
+		if left, err = p.Life().Start(source, p.Program); errors.Is(err, project.ErrNothingToDo) {
 			return nil, err
 		} else if err != nil {
 			p.Report.TellOnce("this session cannot be recorded: " + err.Error())
 		}
 		_ = p.Home.MakeDraftsDir() // if this fails, the agent makes it
 	}
-	states := record.CloseEnded(p)
-	record.FirstRun(p, states)
-	rules.WatchPin(p)
-	changed := publish.Guard(p, handoffs)
-	if source == agent.Startup {
-		changed = publish.Adopt(p, handoffs) || changed
-	}
+	states := p.CloseEnded()
+	p.FirstRun(states)
+	rules.WatchPin(p.Rules())
+	changed := publish.RestoreNotes(p, handoffs, source == agent.Startup)
 	if p.FromAgent() && publish.LeftDrafts(p, states) {
 		changed = true
-		states = record.CloseEnded(p)
+		states = p.CloseEnded()
 	}
 	if changed {
 		handoffs = p.Store.Handoffs(thread.MaxLoaded)
@@ -74,9 +79,9 @@ func start(p *project.Project, source string) (*load.Briefing, error) {
 	if syncWarning != "" {
 		p.Report.Tellf("%s", syncWarning)
 	}
-	b := load.NewView(p, handoffs, record.WithRemembered(p, states)).Brief(source, left)
+	b := load.NewView(p, handoffs, p.WithRemembered(states)).Brief(source, left)
 	if p.FromAgent() {
-		record.Prune(p, states)
+		p.Prune(states)
 	}
 	return b, nil
 }
@@ -84,18 +89,20 @@ func start(p *project.Project, source string) (*load.Briefing, error) {
 // End runs at the end of a session, and before a compaction.
 func End(p *project.Project) (*publish.Written, error) {
 	if p.Gone {
-		if _, known := journal.ReadState(p.Store, p.Session); !known {
+		if _, known := sessionlog.ReadState(p.Store, p.Session); !known {
 			return nil, project.ErrNothingToDo
 		}
 	}
-	p.Git.Start(project.Status)
-	record.ExpectLongRead()
-	record.Leave(p)
+	p.Git.Start(store.AskStatus)
+	sys.ExpectLongRead()
+	leave(p)
 	publish.LeftDraft(p)
 	written, err := publish.Automatic(p)
 	if p.Hook.Event == agent.SessionEnd && p.Hook.Reason != agent.Clear { // after a clear, the user is waiting
-		record.ImportBacklog(p)
+		if err := p.Importer().Backlog(); err != nil {
+			archive.TellFailure(p.Report, err)
+		}
 	}
-	pushLater(p)
+	PushLater(p)
 	return written, err
 }

@@ -3,54 +3,50 @@ package hook
 import (
 	"cmp"
 
-	"github.com/handoff-toolkit/handoff/cmd/internal/agent"
 	"github.com/handoff-toolkit/handoff/cmd/internal/briefing"
+	"github.com/handoff-toolkit/handoff/cmd/internal/lifecycle"
 	"github.com/handoff-toolkit/handoff/cmd/internal/meter"
 	"github.com/handoff-toolkit/handoff/cmd/internal/project"
 	"github.com/handoff-toolkit/handoff/cmd/internal/publish"
-	"github.com/handoff-toolkit/handoff/cmd/internal/record"
+	"github.com/handoff-toolkit/handoff/cmd/internal/repo"
 	"github.com/handoff-toolkit/handoff/cmd/internal/rules"
+	"github.com/handoff-toolkit/handoff/cmd/internal/sessionlog"
 	"github.com/handoff-toolkit/handoff/cmd/internal/store"
-	"github.com/handoff-toolkit/handoff/cmd/internal/store/dump"
-	"github.com/handoff-toolkit/handoff/cmd/internal/store/journal"
+	"github.com/handoff-toolkit/handoff/cmd/internal/sys"
+	"github.com/handoff-toolkit/handoff/pkg/text"
 )
 
 // Stop records the turn that has just ended.
 func Stop(p *project.Project) error {
-	stop := dump.Stop{Time: p.Now, Why: dump.Finished, Reply: p.Hook.Reply, Prompt: p.Hook.PromptID}
-	if p.Hook.Event == agent.StopFailure {
-		stop.Why = "API error (" + cmp.Or(p.Hook.Error, "unknown") + ")"
-	}
-	if p.Env.SavesNothing {
-		stop.Reply = ""
-	}
-	record.Leave(p)
+	leave(p)
 	firstWithoutLoader := false
-	_, err := record.Update(p, p.Session, func(r *record.Recorder) error {
-		firstWithoutLoader = r.State.Attached.IsZero() && r.State.Dump.Length == 0
-		record.Prompted(r.State, p.Now)
-		meter.StopRan(&r.State.Reminders)
-		err := r.CatchUpTurn(func(w *dump.Writer) { w.Stop(stop) })
-		record.Stopped(p, r.State)
-		r.ArchiveIfLong()
-		endsOnError := r.State.Reading.Failed && p.Hook.Reply == ""
-		if p.Hook.Event == agent.StopFailure || endsOnError {
-			r.State.Ended = journal.Halted
-		}
-		return err
+	_, err := p.Update(func(s *lifecycle.Session) error {
+		firstWithoutLoader = s.State.Attached.IsZero() && s.State.Dump.Length == 0
+		meter.StopRan(&s.State.Reminders)
+		return s.Stopped()
 	})
 	if firstWithoutLoader { // nothing else prunes
-		record.Prune(p, nil)
+		p.Prune(nil)
 	}
 	publish.LeftDraft(p)
-	pushLater(p)
+	PushLater(p)
 	return err
+}
+
+// leave closes the session in the project that it has just moved from, with what it did there.
+func leave(p *project.Project) {
+	if p.MovedFrom == "" || !sys.IsDir(p.MovedFrom) {
+		return
+	}
+	if err := p.At(repo.Find(p.MovedFrom)).As("").Life().Leave(p.Session); err != nil {
+		p.Report.Tellf("the session could not be closed in %s: %v", text.Path(p.MovedFrom), err)
+	}
 }
 
 // Compacted forgets every figure from before a compaction.
 func Compacted(p *project.Project) error {
-	_, err := record.Update(p, p.Session, func(r *record.Recorder) error {
-		record.Compacted(p, r.State)
+	_, err := p.Update(func(r *lifecycle.Session) error {
+		p.Life().Compacted(r.State)
 		return nil
 	})
 	publish.LeftDraft(p)
@@ -60,15 +56,14 @@ func Compacted(p *project.Project) error {
 // Prompt runs before the model sees a prompt. It claims the loaded handoff, and returns any
 // nudge and any rules that are due.
 func Prompt(p *project.Project) (context string, err error) {
-	record.Leave(p)
+	leave(p)
 	publish.LeftDraft(p)
 	config := p.Settings.Meter
 	var rulesDue bool
 	var message string
-	_, err = record.Update(p, p.Session, func(r *record.Recorder) error {
+	state, err := p.Update(func(r *lifecycle.Session) error {
 		reminders := &r.State.Reminders
-		record.Prompted(r.State, p.Now)
-		record.Submitted(p, r.State)
+		r.Prompted()
 		if meter.StopIsMissing(reminders, r.ReadUsage(), config) {
 			p.Report.Tellf("the Stop hook is not running, so turns are not being recorded. Run %s --doctor for the fix",
 				p.Command("handoff-install"))
@@ -89,13 +84,14 @@ func Prompt(p *project.Project) (context string, err error) {
 	if rulesDue {
 		context = Rules(p) + context
 	}
+	context += syncNews(p, state)
 	return context, nil
 }
 
-func measure(p *project.Project, r *record.Recorder) meter.Figure {
+func measure(p *project.Project, r *lifecycle.Session) meter.Figure {
 	in := meter.Inputs{
 		Usage:          r.State.Usage,
-		Status:         journal.ReadFigures(p.Store, p.Session, p.Now),
+		Status:         sessionlog.ReadFigures(p.Store, p.Session, p.Now),
 		TranscriptSize: r.TranscriptSize(),
 		KnownWindow:    p.Agent.Window,
 	}
@@ -111,13 +107,13 @@ func measure(p *project.Project, r *record.Recorder) meter.Figure {
 func Rules(p *project.Project) string {
 	const room = 8000               // the nudge shares the agent's cap
 	current, _ := p.Store.Current() // a damaged one has no rules
-	set := rules.Active(p, &store.Handoffs{Current: current})
+	set := rules.Active(p.Rules(), &store.Handoffs{Current: current})
 	if len(set.Binding) == 0 {
 		if len(set.Reference) > 0 {
 			p.Report.TellOnce("rules do not bind: " + set.Why)
 		}
 		return ""
 	}
-	rules.Announce(p, p.Store.Ledger().Told, set.Binding)
+	rules.Announce(p.Rules(), p.Store.Ledger().Told, set.Binding)
 	return "<system-reminder>\n" + briefing.Rules(set.Binding, room, p.Command) + "</system-reminder>\n"
 }

@@ -67,10 +67,9 @@ func (s *commands) program(name string) string {
 func (s *commands) typed() string { return cli.ShellDir(s.bin, s.userHome) }
 
 // forAgent returns the same for another agent's hooks.
-func (s *commands) forAgent(name string, hooks []installd.Hook) *commands {
+func (s *commands) forAgent(name string) *commands {
 	other := *s
 	other.agent = name
-	other.hooks = hooks
 	return &other
 }
 

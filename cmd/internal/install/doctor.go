@@ -10,13 +10,14 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/handoff-toolkit/handoff/cmd/internal/agent"
 	"github.com/handoff-toolkit/handoff/cmd/internal/briefing"
+	"github.com/handoff-toolkit/handoff/cmd/internal/home"
 	"github.com/handoff-toolkit/handoff/cmd/internal/repo"
 	"github.com/handoff-toolkit/handoff/cmd/internal/store"
-	"github.com/handoff-toolkit/handoff/cmd/internal/store/home"
 	"github.com/handoff-toolkit/handoff/cmd/internal/sys"
 	installd "github.com/handoff-toolkit/handoff/install.d"
 	"github.com/handoff-toolkit/handoff/pkg/text"
@@ -78,15 +79,24 @@ func (in *Installer) Doctor() *Report {
 		custom:    map[string]bool{},
 		reinstall: "run handoff-install",
 	}
-	guests := in.chosenGuests()
-	onlyGuests := in.Chosen == nil && len(guests) > 0 && !in.wiredIn(in.settings.peek(in.settings.users)) && in.plugin(ourPlugin) == nil
-	if in.forClaude() && !onlyGuests {
-		d.checkClaude()
-	} else if key := d.checkKey(false); d.checkPrograms() {
-		d.rehearse(rehearsal{bin: in.bin, key: key})
+	chosen := slices.DeleteFunc(in.targets(), func(t target) bool { return !in.isChosen(t) })
+	onlyOthersWired := in.Chosen == nil && len(chosen) > 1 && !in.isWired(chosen[0]) && in.plugin(ourPlugin) == nil
+	if onlyOthersWired {
+		chosen = chosen[1:]
 	}
-	for _, g := range guests {
-		d.checkGuest(g)
+	if !chosen[0].Settings {
+		if key := d.checkKey(false); d.checkPrograms() {
+			d.rehearse(rehearsal{bin: in.bin, key: key})
+		}
+	}
+	for _, t := range chosen {
+		own := agentDoctor{d, t}
+		if t.Settings {
+			d.checkWithSettings(own)
+		} else {
+			own.checkFiles()
+		}
+		t.check(own)
 	}
 	d.checkSync()
 	d.checkSurroundings()

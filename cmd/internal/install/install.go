@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/handoff-toolkit/handoff/cmd/internal/agent"
-	"github.com/handoff-toolkit/handoff/cmd/internal/store/home"
+	"github.com/handoff-toolkit/handoff/cmd/internal/home"
 	"github.com/handoff-toolkit/handoff/cmd/internal/sys"
 )
 
@@ -83,11 +83,7 @@ func (in *Installer) run(plan func(*Plan, *record) error) (*Plan, error) {
 func (in *Installer) Install() (*Plan, error) {
 	p, err := in.run(func(p *Plan, r *record) error {
 		settings := newPlan()
-		var err error
-		if in.forClaude() {
-			err = cmp.Or(in.planSettings(settings, r), in.planSkills(p, r))
-		}
-		if err = cmp.Or(err, in.planGuests(settings, r)); err != nil {
+		if err := in.planAgents(p, settings, r); err != nil {
 			return err
 		}
 		if err := in.planPrograms(p, r); err != nil {

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/handoff-toolkit/handoff/cmd/internal/agent"
-	"github.com/handoff-toolkit/handoff/cmd/internal/agent/claudecode"
 	"github.com/handoff-toolkit/handoff/cmd/internal/repo"
 )
 
@@ -26,7 +25,7 @@ func (s *settingsFiles) read(path string) (target string, f file, err error) {
 	if target != path && !s.isUsers(path) {
 		return "", f, fmt.Errorf("%s leads through a symlink, which is not followed inside a project", path)
 	}
-	if f, err = look(target, claudecode.MaxSettings); err == nil && f.isLink() {
+	if f, err = look(target, agent.MaxSettings); err == nil && f.isLink() {
 		err = fmt.Errorf("it is a link to %s, which does not exist", f.content)
 	}
 	if err != nil {

@@ -9,9 +9,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/handoff-toolkit/handoff/cmd/internal/agent"
+	"github.com/handoff-toolkit/handoff/cmd/internal/archive"
 	"github.com/handoff-toolkit/handoff/cmd/internal/repo"
-	"github.com/handoff-toolkit/handoff/cmd/internal/store/archive"
 	"github.com/handoff-toolkit/handoff/cmd/internal/sys"
 	installd "github.com/handoff-toolkit/handoff/install.d"
 	"github.com/handoff-toolkit/handoff/pkg/text"
@@ -26,23 +25,40 @@ type remover struct{ *Installer }
 
 func (rm remover) plan(p *Plan, r *record) error {
 	var settings string
-	var err error
-	if rm.forClaude() {
-		settings, err = rm.planUnwiring(p, r, rm.settingsPath(), rm.commands)
+	var others []string
+	var chosen []target
+	for _, t := range rm.targets() {
+		if !rm.isChosen(t) {
+			if rm.isWired(t) {
+				others = append(others, t.Title)
+			}
+			continue
+		}
+		chosen = append(chosen, t)
+		left, err := rm.planHooksRemoval(p, r, t)
+		if err != nil {
+			return err
+		}
+		settings += left
 	}
-	for _, g := range rm.chosenGuests() {
-		err = cmp.Or(err, rm.planGuestRemoval(p, r, g))
-	}
-	if err != nil {
-		return err
-	}
-	if kept := archive.At(rm.home); len(kept.Projects()) > 0 {
-		p.notef("the archive of past sessions stays in %s; delete that directory to be rid of it", kept.Dir)
+	if len(archive.Folders(rm.home)) > 0 {
+		p.notef("the archive of past sessions stays in %s; delete that directory to be rid of it", archive.Dir(rm.home))
 	}
 	projects := rm.wiredProjects(r)
-	others := rm.stillWired()
 	if rm.Project == "" && others == nil {
 		rm.planKeyRemoval(p, r, settings, projects)
+	}
+	skillsStay := rm.Project != "" || len(projects) > 0
+	if !skillsStay && others == nil {
+		chosen = rm.targets()
+	}
+	for _, t := range chosen {
+		if t.Settings && skillsStay {
+			continue
+		}
+		if err := rm.planFilesRemoval(p, r, t); err != nil {
+			return err
+		}
 	}
 	switch {
 	case rm.Project != "":
@@ -52,9 +68,6 @@ func (rm remover) plan(p *Plan, r *record) error {
 			strings.Join(projects, " and "))
 	case others != nil:
 		p.notef("the programs stay, since they are still wired in %s", strings.Join(others, " and "))
-		if rm.forClaude() {
-			err = rm.planSkillRemoval(p, r)
-		}
 	default:
 		if rm.mention.MatchString(strings.ReplaceAll(settings, `\"`, `"`)) {
 			p.notef("a command of your own in %s still names the programs; remove it", rm.settings.users)
@@ -64,7 +77,24 @@ func (rm remover) plan(p *Plan, r *record) error {
 	if r.stored.exists {
 		rm.planRecord(p, r)
 	}
-	return err
+	return nil
+}
+
+// planHooksRemoval returns the agent's settings as they will be, if we share them.
+func (rm remover) planHooksRemoval(p *Plan, r *record, t target) (settings string, err error) {
+	if t.Settings {
+		return rm.planUnwiring(p, r, rm.settingsPath(), t.commands)
+	}
+	if t.HooksFile == "" {
+		return "", nil
+	}
+	hooks := rm.settings.peek(t.HooksFile).hookEntries("")
+	hasOurs := slices.ContainsFunc(hooks, func(entry node) bool { return t.ours(command(entry)) })
+	if hasOurs && len(hooks) > len(t.Hooks) {
+		p.notef("%s may ask you to approve your other hooks again, if they have moved up in %s", t.Title, t.HooksFile)
+	}
+	_, err = rm.planUnwiring(p, r, t.HooksFile, t.commands)
+	return "", err
 }
 
 // planUnwiring returns the settings as they will be.
@@ -109,27 +139,33 @@ func planFileRemoval(p *Plan, r *record, path string, ours func(file) bool) erro
 	return restore(p, r, path, before)
 }
 
-func (rm remover) planSkillRemoval(p *Plan, r *record) error {
-	for _, name := range installd.Skills {
-		path := rm.skillPath(name)
-		err := planFileRemoval(p, r, path, func(skill file) bool {
-			if skill.isMarked() {
-				keepEdits(p, r, name, path, skill)
-			}
-			return skill.isMarked()
-		})
-		if err = cmp.Or(err, restoreLinkedSkill(p, r, filepath.Dir(path))); err != nil {
+func (rm remover) planFilesRemoval(p *Plan, r *record, t target) error {
+	var dirs []string
+	for _, f := range t.Files {
+		before, err := look(f.Path, maxFile)
+		if err != nil {
 			return err
 		}
+		if before.isMarked() || !before.exists {
+			keepEdits(p, r, f, before)
+			err = restore(p, r, f.Path, before)
+			delete(r.Skills, recordedName(f))
+			delete(r.Displaced, f.Path)
+		}
+		if err = cmp.Or(err, restoreLinkedSkill(p, r, filepath.Dir(f.Path))); err != nil {
+			return err
+		}
+		for dir := filepath.Dir(f.Path); before.isMarked() && len(dir) >= len(t.Dir) && dir != rm.dir; dir = filepath.Dir(dir) {
+			dirs = append(dirs, dir)
+		}
 	}
-	p.emptied = append(p.emptied, filepath.Join(rm.dir, "skills"))
+	slices.Sort(dirs)
+	slices.Reverse(dirs) // the deepest first
+	p.emptied = append(p.emptied, slices.Compact(dirs)...)
 	return nil
 }
 
 func (rm remover) planRemoval(p *Plan, r *record) error {
-	if err := rm.planSkillRemoval(p, r); err != nil {
-		return err
-	}
 	for _, name := range installd.Programs {
 		path := rm.programPath(name)
 		if err := planFileRemoval(p, r, path, func(f file) bool { return isOurProgram(path, f) }); err != nil {
@@ -205,53 +241,4 @@ func (rm remover) tracked(path string) bool {
 	checkout := repo.Find(filepath.Dir(path))
 	name, _ := repo.Within(checkout.Root, repo.Resolve(path))
 	return checkout.Track(context.Background(), name).Tracked(name)
-}
-
-func (rm remover) planGuestRemoval(p *Plan, r *record, g guest) error {
-	if g.hooksFile != "" {
-		hooks := rm.settings.peek(g.hooksFile).hookEntries("")
-		ours := slices.IndexFunc(hooks, func(entry node) bool { return g.ours(command(entry)) })
-		if _, err := rm.planUnwiring(p, r, g.hooksFile, g.commands); err != nil {
-			return err
-		}
-		if ours >= 0 && len(hooks) > len(g.hooks) {
-			p.notef("%s may ask you to approve your other hooks again, if they have moved up in %s", g.Title, g.hooksFile)
-		}
-	}
-	var dirs []string
-	for _, path := range g.paths() {
-		before, err := look(path, maxFile)
-		if err != nil {
-			return err
-		}
-		if !before.isMarked() {
-			continue
-		}
-		keepEdits(p, r, path, path, before)
-		if err := restore(p, r, path, before); err != nil {
-			return err
-		}
-		delete(r.Skills, path)
-		delete(r.Displaced, path)
-		for dir := filepath.Dir(path); len(dir) >= len(g.Dir); dir = filepath.Dir(dir) {
-			dirs = append(dirs, dir)
-		}
-	}
-	slices.Sort(dirs)
-	slices.Reverse(dirs) // the deepest first
-	p.emptied = append(p.emptied, slices.Compact(dirs)...)
-	return nil
-}
-
-// stillWired names the agents that an uninstall of the chosen ones leaves.
-func (rm remover) stillWired() (titles []string) {
-	if !rm.forClaude() && rm.wiredIn(rm.settings.peek(rm.settings.users)) {
-		titles = append(titles, rm.Agents.Named(agent.Default).Traits().Title)
-	}
-	for _, g := range rm.guests() {
-		if rm.Chosen != nil && !slices.Contains(rm.Chosen, g.Name) && rm.holdsOurs(g) {
-			titles = append(titles, g.Title)
-		}
-	}
-	return titles
 }

@@ -7,10 +7,9 @@ import (
 	"github.com/handoff-toolkit/handoff/cmd/internal/agent"
 	"github.com/handoff-toolkit/handoff/cmd/internal/briefing"
 	"github.com/handoff-toolkit/handoff/cmd/internal/drift"
-	"github.com/handoff-toolkit/handoff/cmd/internal/record"
 	"github.com/handoff-toolkit/handoff/cmd/internal/rules"
+	"github.com/handoff-toolkit/handoff/cmd/internal/sessionlog"
 	"github.com/handoff-toolkit/handoff/cmd/internal/store"
-	"github.com/handoff-toolkit/handoff/cmd/internal/store/journal"
 	"github.com/handoff-toolkit/handoff/cmd/internal/thread"
 	"github.com/handoff-toolkit/handoff/pkg/redact"
 	"github.com/handoff-toolkit/handoff/pkg/text"
@@ -64,7 +63,7 @@ func brief(v *View, c thread.Choice, source string) *Briefing {
 	case source != agent.Compact:
 		d.in.Drift = driftSince(v.p, left)
 	}
-	d.addAbroad(c)
+	d.addOtherMachine(c)
 	d.addSlight(c.Slight)
 	chain := d.addEarlier(c)
 	if source == agent.Startup || (source == agent.Clear && len(d.loaded) == 0) {
@@ -88,7 +87,7 @@ func brief(v *View, c thread.Choice, source string) *Briefing {
 }
 
 // meanwhile briefs a session whose conversation is still there.
-func meanwhile(v *View, left *journal.Changes) *Briefing {
+func meanwhile(v *View, left *sessionlog.Changes) *Briefing {
 	d := newDraft(v)
 	d.addRules()
 	d.in.Meanwhile = true
@@ -99,7 +98,7 @@ func meanwhile(v *View, left *journal.Changes) *Briefing {
 }
 
 func (d *draft) addRules() {
-	set := rules.Active(d.p, d.handoffs)
+	set := rules.Active(d.p.Rules(), d.handoffs)
 	d.in.Binding = set.Binding
 	d.in.Reference = set.Reference
 	if len(set.Reference) > 0 {
@@ -122,7 +121,7 @@ func (d *draft) addReport(about string, report briefing.Report, name string) boo
 }
 
 // where names a session's agent and machine, unless they go without saying. state may be nil.
-func (d *draft) where(state *journal.State) (place string) {
+func (d *draft) where(state *sessionlog.State) (place string) {
 	if state == nil {
 		return ""
 	}
@@ -135,9 +134,9 @@ func (d *draft) where(state *journal.State) (place string) {
 	return place
 }
 
-// addAbroad says what is not here of the newest work, if another machine did it.
-func (d *draft) addAbroad(c thread.Choice) {
-	var newest *journal.State
+// addOtherMachine says what is not here of the newest work, if another machine did it.
+func (d *draft) addOtherMachine(c thread.Choice) {
+	var newest *sessionlog.State
 	if c.Later != nil {
 		newest = c.Later.State
 	} else if c.Notes != nil {
@@ -146,8 +145,8 @@ func (d *draft) addAbroad(c thread.Choice) {
 	if newest == nil || newest.Machine == "" {
 		return
 	}
-	if _, left := record.Recall(d.p, newest, ""); left != nil {
-		d.in.Drift = drift.Abroad(d.p.Git, newest.Machine, left)
+	if session := d.session(newest); session != nil && session.Changes != nil {
+		d.in.Drift = drift.OtherMachine(d.p.Git, newest.Machine, session.Changes)
 	}
 }
 
@@ -156,20 +155,24 @@ func stored(h *store.Handoff) briefing.Report {
 }
 
 // addLater returns the working tree as that session left it.
-func (d *draft) addLater(later *thread.PastSession) *journal.Changes {
+func (d *draft) addLater(later *thread.PastSession) *sessionlog.Changes {
 	if later == nil {
 		return nil
 	}
 	if later.ID == d.me.ID {
-		report, left := record.Recall(d.p, d.me, "compaction ("+cmp.Or(d.me.Trigger, "trigger unknown")+")")
+		session := d.session(d.me)
+		if session == nil {
+			return nil
+		}
+		report := session.Report("compaction (" + cmp.Or(d.me.Trigger, "trigger unknown") + ")")
 		if d.addReport("this session, before it was compacted", briefing.Report{Digest: report}, d.me.ID) {
 			d.loaded = append(d.loaded, "the record of this session")
 		}
-		return left
+		return session.Changes
 	}
 	about := "the last session" + d.where(later.State) + ", which left no Notes"
-	report, left := recall(d.p, later)
-	if later.State != nil && later.State.Worktree != d.p.Worktree() {
+	report, left := d.recall(later)
+	if later.State != nil && later.State.Worktree != d.p.Store.Worktree() {
 		about += " and ran in " + text.Code(text.Path(cmp.Or(later.State.Worktree, d.p.Store.Main)))
 		left = nil // another checkout's branch is no premise of this one
 	}
@@ -185,7 +188,7 @@ func (d *draft) addSlight(slight *thread.PastSession) {
 	if slight == nil {
 		return
 	}
-	report, _ := recall(d.p, slight)
+	report, _ := d.recall(slight)
 	if d.addReport("the last session, a brief one"+d.where(slight.State), report, slight.ID) && len(d.loaded) == 0 {
 		d.loaded = append(d.loaded, "the record of a brief session ("+briefing.Age(slight.Time, d.p.Now)+")")
 	}

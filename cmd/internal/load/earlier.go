@@ -4,9 +4,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/handoff-toolkit/handoff/cmd/internal/archive"
 	"github.com/handoff-toolkit/handoff/cmd/internal/briefing"
-	"github.com/handoff-toolkit/handoff/cmd/internal/record"
-	"github.com/handoff-toolkit/handoff/cmd/internal/store/archive"
+	"github.com/handoff-toolkit/handoff/cmd/internal/sessionlog"
 	"github.com/handoff-toolkit/handoff/cmd/internal/thread"
 	"github.com/handoff-toolkit/handoff/pkg/digest"
 	"github.com/handoff-toolkit/handoff/pkg/text"
@@ -25,19 +25,16 @@ func (v *View) summaryOf(id string) *archive.Summary {
 
 func findSummary(v *View, id string) *archive.Summary {
 	state := v.states.Of(id)
-	if all, err := v.p.Archive(); err == nil && (state == nil || state.Ended != "") {
-		if summary := all.Summary(id); summary != nil {
+	if all, err := v.p.Archive(); err == nil && (state == nil || state.Phase != sessionlog.Running) {
+		if summary := all.Summary(id); summary != nil && !summary.Active.IsZero() {
 			return summary
 		}
 	}
-	if state == nil || state.Private {
+	if state == nil || state.Private || v.session(state) == nil {
 		return nil
 	}
-	facts, err := record.Facts(v.p, state)
-	if err != nil {
-		return nil
-	}
-	return record.Summarise(v.p, state, facts)
+	session := v.session(state)
+	return archive.Summarise(id, session.State.Standing(), session.Facts)
 }
 
 // sessionsBack returns a thread's sessions from one backwards.
@@ -53,8 +50,8 @@ func sessionsBack(v *View, id string) (chain []*archive.Summary) {
 			id = summary.Previous
 		} else if state := v.states.Of(id); state != nil {
 			id = state.Previous
-		} else if all, err := v.p.Archive(); err == nil {
-			id = all.Mark(id).Previous
+		} else {
+			id = v.p.Policy().Tombstone(id).Previous
 		}
 	}
 	return chain
@@ -103,7 +100,7 @@ func (d *draft) addEarlier(c thread.Choice) []*archive.Summary {
 	for _, s := range chain {
 		instructions := unreplaced(s.Instructions, standing)
 		standing = append(standing, s.Instructions...)
-		afterNotes := c.Notes != nil && s.ID != c.Notes.Session && s.End.After(c.Notes.Time)
+		afterNotes := c.Notes != nil && s.ID != c.Notes.Session && s.Active.After(c.Notes.Time)
 		if afterNotes && s.Real {
 			d.in.Overtaken++
 		}
@@ -113,7 +110,7 @@ func (d *draft) addEarlier(c thread.Choice) []*archive.Summary {
 		if reported || addsNothing {
 			continue
 		}
-		session := briefing.Earlier{ID: s.ID, Agent: s.Agent, Time: s.End, Unattended: s.Unattended, Highlights: s.Highlights}
+		session := briefing.Earlier{ID: s.ID, Agent: s.Agent, Time: s.Active, Unattended: s.Unattended, Highlights: s.Highlights}
 		if s.Machine != "" {
 			session.Agent += " on " + text.Code(s.Machine)
 		}
@@ -121,10 +118,10 @@ func (d *draft) addEarlier(c thread.Choice) []*archive.Summary {
 		session.Subject = without(s.Subject, s.Instructions)
 		d.in.Earlier = append(d.in.Earlier, session)
 	}
-	if clone, err := d.p.Clone(); err == nil {
-		all, _ := d.p.Archive()
-		d.in.Archived = all.Count() > 0
-		d.in.More = max(0, all.Count()+clone.Backlog-len(chain))
+	if all, err := d.p.Archive(); err == nil {
+		count := all.Recent().Count
+		d.in.Archived = count > 0
+		d.in.More = max(0, count+all.Own().Backlog-len(chain))
 	}
 	// With nothing to load, only another clone's history is worth a word.
 	if len(chain) == 0 && (c.Notes != nil || len(d.states) > 1) {
@@ -163,6 +160,6 @@ func (d *draft) addWorkBehindTalk(c thread.Choice, chain []*archive.Summary) {
 	if state == nil {
 		state = new(chain[i].State())
 	}
-	report, _ := recall(d.p, thread.FromState(state))
+	report, _ := d.recall(thread.FromState(state))
 	d.addReport("the last session that changed something"+d.where(state), report, state.ID)
 }

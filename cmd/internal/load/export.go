@@ -7,10 +7,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/handoff-toolkit/handoff/cmd/internal/lifecycle"
 	"github.com/handoff-toolkit/handoff/cmd/internal/project"
-	"github.com/handoff-toolkit/handoff/cmd/internal/record"
 	"github.com/handoff-toolkit/handoff/cmd/internal/rules"
-	"github.com/handoff-toolkit/handoff/cmd/internal/store/journal"
+	"github.com/handoff-toolkit/handoff/cmd/internal/sessionlog"
 	"github.com/handoff-toolkit/handoff/cmd/internal/thread"
 	"github.com/handoff-toolkit/handoff/pkg/document"
 )
@@ -31,7 +31,7 @@ func (v *View) Portable() (*document.Document, error) {
 	if doc.Notes == "" {
 		return nil, errors.New("there is nothing to export: no session has worked here, and there are no Notes")
 	}
-	doc.Rules = document.FormatItems(rules.Current(p, v.handoffs.Current).Items())
+	doc.Rules = document.FormatItems(rules.Current(p.Rules(), v.handoffs.Current).Items())
 	if status, err := p.Git.Status(); err == nil {
 		doc.Meta.Head = status.Head
 		doc.Meta.Branch = status.Branch
@@ -41,13 +41,13 @@ func (v *View) Portable() (*document.Document, error) {
 
 // latestWork reports on this session if it has done something, and otherwise on the newest that has, running or not.
 func (v *View) latestWork(c thread.Choice) string {
-	for _, state := range slices.Concat(journal.States{*v.me}, v.states) {
-		if state.Active.IsZero() || state.Worktree != v.p.Worktree() {
+	for _, state := range slices.Concat(sessionlog.States{*v.me}, v.states) {
+		if state.Active.IsZero() || state.Worktree != v.p.Store.Worktree() {
 			continue
 		}
-		if state.Ended == "" {
-			caughtUp, _ := record.Update(v.p, state.ID, func(r *record.Recorder) error { // what cannot be caught up is told as it was
-				_, err := r.Checkpoint("")
+		if state.Phase == sessionlog.Running && state.Log != "" {
+			caughtUp, _ := v.p.Life().Update(state.ID, func(s *lifecycle.Session) error { // what cannot be caught up is told as it was
+				_, err := s.Observe(sessionlog.Running, "")
 				return err
 			})
 			state = *caughtUp
@@ -61,7 +61,7 @@ func (v *View) latestWork(c thread.Choice) string {
 	if past == nil {
 		return ""
 	}
-	report, _ := recall(v.p, past)
+	report, _ := v.recall(past)
 	return report.Markdown()
 }
 

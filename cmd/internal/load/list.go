@@ -11,15 +11,13 @@ import (
 	"strings"
 	"time"
 
-	"github.com/handoff-toolkit/handoff/cmd/internal/agent"
 	"github.com/handoff-toolkit/handoff/cmd/internal/briefing"
+	"github.com/handoff-toolkit/handoff/cmd/internal/dump"
 	"github.com/handoff-toolkit/handoff/cmd/internal/portable"
 	"github.com/handoff-toolkit/handoff/cmd/internal/project"
-	"github.com/handoff-toolkit/handoff/cmd/internal/replay"
+	"github.com/handoff-toolkit/handoff/cmd/internal/sessionlog"
+	"github.com/handoff-toolkit/handoff/cmd/internal/sessions"
 	"github.com/handoff-toolkit/handoff/cmd/internal/store"
-	"github.com/handoff-toolkit/handoff/cmd/internal/store/dump"
-	"github.com/handoff-toolkit/handoff/cmd/internal/store/journal"
-	"github.com/handoff-toolkit/handoff/cmd/internal/sys"
 	"github.com/handoff-toolkit/handoff/cmd/internal/thread"
 	"github.com/handoff-toolkit/handoff/pkg/document"
 	"github.com/handoff-toolkit/handoff/pkg/redact"
@@ -51,7 +49,7 @@ func listedHandoff(p *project.Project, kind string, h *store.Handoff) Listed {
 	}
 }
 
-func listedSession(p *project.Project, state *journal.State) Listed {
+func listedSession(p *project.Project, state *sessionlog.State) Listed {
 	return Listed{
 		Kind: "session", Name: state.ID, Path: dump.Path(p.Store, state.ID), Time: state.Active,
 		Session: state.ID, past: thread.FromState(state),
@@ -106,7 +104,7 @@ func unpublished(v *View) (listed []Listed) {
 			continue
 		}
 		l := listedSession(v.p, state)
-		report, _ := recall(v.p, l.past)
+		report, _ := v.recall(l.past)
 		l.Branch = state.Branch
 		l.Summary = latestRequest(report)
 		listed = append(listed, l)
@@ -115,11 +113,11 @@ func unpublished(v *View) (listed []Listed) {
 }
 
 func external(p *project.Project) (listed []Listed) {
-	for _, h := range portable.InProject(p) {
+	for _, h := range portable.InProject(p.Portable()) {
 		listed = append(listed, listedHandoff(p, "file", h))
 	}
 	for _, slug := range p.Home.Labels().Slugs() {
-		if h, err := portable.Label(p, slug); err == nil {
+		if h, err := portable.Label(p.Portable(), slug); err == nil {
 			listed = append(listed, listedHandoff(p, "label", h))
 		}
 	}
@@ -151,10 +149,10 @@ func nameOf(p *project.Project, h *store.Handoff) string {
 	switch {
 	case !h.External:
 		return h.Meta.ID
-	case portable.IsExport(p, h), h.Path == filepath.Join(p.Store.Root, store.OtherToolsPath):
+	case portable.IsExport(p.Portable(), h), h.Path == filepath.Join(p.Store.Root, store.OtherToolsPath):
 		return filepath.Base(h.Path)
 	}
-	return portable.LabelOf(p, h)
+	return portable.LabelOf(p.Portable(), h)
 }
 
 // find looks a name up among all that List shows and the project's sessions, so no name can reach
@@ -167,7 +165,7 @@ func find(v *View, all []Listed, name string) (*Listed, error) {
 	for _, l := range all {
 		names = append(names, l.Name)
 	}
-	name, err := replay.Complete(name, slices.Concat(names, replay.KnownSessions(v.p, v.states)))
+	name, err := sessions.Complete(name, slices.Concat(names, v.p.Sessions().IDs(v.states)))
 	if err != nil {
 		return nil, err
 	}
@@ -177,40 +175,43 @@ func find(v *View, all []Listed, name string) (*Listed, error) {
 	if state := stateOf(v, name); state != nil {
 		return new(listedSession(v.p, state)), nil
 	}
-	if _, err := portable.Label(v.p, name); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if _, err := portable.Label(v.p.Portable(), name); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
 	return nil, fmt.Errorf("no handoff is numbered or named %.80q; handoff-load list shows them", name)
 }
 
 // stateOf returns a session's state, or what the archive knows in its place. It may be nil.
-func stateOf(v *View, id string) *journal.State {
+func stateOf(v *View, id string) *sessionlog.State {
 	if state := v.states.Of(id); state != nil {
 		return state
 	}
-	all, err := v.p.Archive()
-	if err != nil || !agent.ValidID(id) {
-		return nil
-	}
-	if summary := all.Summary(id); summary != nil {
-		return new(summary.State())
-	}
-	if sys.Exists(all.SessionPath(id)) && !all.Buried(id) {
-		return &journal.State{ID: id, Ended: journal.NotRecorded}
-	}
-	return nil
+	return v.p.Sessions().Archived(id)
 }
 
-// archived lists the recent sessions that only the archive still has.
+// archived lists the recent sessions that only the archive still has, and the Notes of worktrees that no file here holds.
 func archived(v *View) (listed []Listed) {
-	const most = 40
-	clone, err := v.p.Clone()
+	all, err := v.p.Archive()
 	if err != nil {
 		return nil
 	}
-	all, _ := v.p.Archive()
-	for _, s := range all.Recent(clone.ID, most) {
-		if s.Real && v.states.Of(s.ID) == nil {
+	recent := all.Recent()
+	known := &store.Handoffs{History: slices.Concat(v.handoffs.All(), v.p.Store.Copies(store.All))}
+	for _, pointer := range recent.Notes {
+		elsewhere := pointer.Own && pointer.Root != v.p.Store.Root && pointer.Root != v.p.Store.Main && known.ByID(pointer.ID) == nil
+		if !elsewhere {
+			continue
+		}
+		if notes := all.Notes(pointer); notes != nil {
+			doc := &document.Document{Time: notes.Time, Root: notes.Root, Session: pointer.Session, Meta: notes.Meta, Notes: notes.Text}
+			listed = append(listed, listedHandoff(v.p, "worktree", &store.Handoff{Document: doc, Path: all.SessionPath(pointer.Session)}))
+		}
+	}
+	for _, pointer := range recent.Sessions {
+		if !pointer.Own || v.states.Of(pointer.Session) != nil {
+			continue
+		}
+		if s := all.Summary(pointer.Session); s != nil && s.Real {
 			l := listedSession(v.p, new(s.State()))
 			l.Path = all.SessionPath(s.ID)
 			l.Branch = s.Branch

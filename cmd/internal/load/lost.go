@@ -5,9 +5,10 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/handoff-toolkit/handoff/cmd/internal/agent"
+	"github.com/handoff-toolkit/handoff/cmd/internal/dump"
 	"github.com/handoff-toolkit/handoff/cmd/internal/project"
-	"github.com/handoff-toolkit/handoff/cmd/internal/replay"
-	"github.com/handoff-toolkit/handoff/cmd/internal/store/dump"
+	"github.com/handoff-toolkit/handoff/cmd/internal/sessions"
 	"github.com/handoff-toolkit/handoff/cmd/internal/thread"
 	"github.com/handoff-toolkit/handoff/pkg/document"
 	"github.com/handoff-toolkit/handoff/pkg/text"
@@ -28,9 +29,9 @@ type Lost struct {
 func (v *View) Lost(id string) (*Lost, error) {
 	id = cmp.Or(id, lostSession(v))
 	if id == "" {
-		return lostBeforeInstall(v.p)
+		return v.lostBeforeInstall()
 	}
-	id, err := replay.Complete(id, replay.KnownSessions(v.p, v.states))
+	id, err := sessions.Complete(id, v.p.Sessions().IDs(v.states))
 	if err != nil {
 		return nil, err
 	}
@@ -38,9 +39,9 @@ func (v *View) Lost(id string) (*Lost, error) {
 	if state == nil {
 		return nil, fmt.Errorf("this project has no record of session %s; handoff-load list shows those it has", id)
 	}
-	report, _ := recall(v.p, thread.FromState(state))
-	turns := dump.End(v.p.Store, id, 2*lostBytes)
-	if src, err := replay.Find(v.p, id, ""); turns == "" && err == nil {
+	report, _ := v.recall(thread.FromState(state))
+	turns := ""
+	if src, err := v.p.Sessions().Find(id); err == nil {
 		turns, _ = lastTurns(v.p, src) // the report stands without them
 	}
 	return newLost(id, report.Markdown(), turns), nil
@@ -66,25 +67,25 @@ func newLost(id, observed, turns string) *Lost {
 	return &Lost{Session: id, Text: opening + observed + "\n# Its last turns\n\n" + turns}
 }
 
-func lostBeforeInstall(p *project.Project) (*Lost, error) {
-	src, err := replay.Find(p, "", "")
+func (v *View) lostBeforeInstall() (*Lost, error) {
+	src, err := v.p.Importer().LatestOther()
 	if err != nil {
 		return nil, err
 	}
-	d, err := replay.Digest(p, src)
+	session, err := v.p.Sessions().FromTranscript(src)
 	if err != nil {
 		return nil, err
 	}
-	turns, err := lastTurns(p, src)
-	return newLost(src.ID, d.Markdown(), turns), err
+	turns, err := lastTurns(v.p, src)
+	return newLost(src.ID, session.Report("").Markdown(), turns), err
 }
 
-func lastTurns(p *project.Project, src replay.Source) (string, error) {
+func lastTurns(p *project.Project, src sessions.Source) (string, error) {
 	writer := &dump.Writer{Progress: &dump.Progress{}, Now: p.Now}
-	_, err := replay.Whole(src).Each(func(e transcript.Event) bool {
+	_, err := p.Sessions().Turns(src, agent.Position{}, 0, func(e transcript.Event) bool {
 		writer.Event(e)
 		writer.Next(max(0, writer.Len()-2*lostBytes))
 		return true
 	})
-	return dump.ForReading(writer.String()), err
+	return writer.String(), err
 }

@@ -65,12 +65,12 @@ func (d *draft) addNewerExport(notes *store.Handoff) {
 // addWriter reports on the session that wrote some Notes: from its state if that is fresher, else from the handoff.
 func (d *draft) addWriter(h *store.Handoff, source string) {
 	own := h.Session == d.me.ID
-	writer := d.states.Of(h.Session)
+	writer := stateOf(d.View, h.Session)
 	about := "the session that wrote the Notes" + d.where(writer)
-	recorded := writer != nil && (writer.Reading.Size > 0 || writer.Machine != "")
+	recorded := writer != nil && (writer.Log == "" || writer.SawTranscript())
 	switch {
 	case recorded && !own && d.handoffs.NotesBy(h.Session) == h:
-		report, _ := recall(d.p, thread.FromState(writer))
+		report, _ := d.recall(thread.FromState(writer))
 		if !d.addReport(about, report, writer.ID) {
 			d.addReport(about, stored(h), "")
 		}

@@ -6,11 +6,11 @@ import (
 	"time"
 
 	"github.com/handoff-toolkit/handoff/cmd/internal/agent"
+	"github.com/handoff-toolkit/handoff/cmd/internal/archive"
 	"github.com/handoff-toolkit/handoff/cmd/internal/briefing"
 	"github.com/handoff-toolkit/handoff/cmd/internal/project"
+	"github.com/handoff-toolkit/handoff/cmd/internal/sessionlog"
 	"github.com/handoff-toolkit/handoff/cmd/internal/store"
-	"github.com/handoff-toolkit/handoff/cmd/internal/store/archive"
-	"github.com/handoff-toolkit/handoff/cmd/internal/store/journal"
 	"github.com/handoff-toolkit/handoff/cmd/internal/thread"
 	"github.com/handoff-toolkit/handoff/pkg/text"
 )
@@ -25,7 +25,7 @@ func others(v *View, c thread.Choice, listed []*archive.Summary) (lines []string
 	}
 	for i := range v.states {
 		state := &v.states[i]
-		if state.ID != v.me.ID && state.Worktree == v.p.Worktree() && v.threads.Running(state) {
+		if state.ID != v.me.ID && state.Worktree == v.p.Store.Worktree() && v.threads.Running(state) {
 			lines = append(lines, fmt.Sprintf("Session %s is running in another terminal, last active %s%s.",
 				agent.ShortID(state.ID), briefing.Age(state.Active, v.p.Now), aboutSession(v, state.ID)))
 		}
@@ -43,7 +43,7 @@ func others(v *View, c thread.Choice, listed []*archive.Summary) (lines []string
 }
 
 func isRecent(v *View, t time.Time) bool {
-	return v.p.Now.Sub(t) < thread.Life && t.After(v.threads.Ledger.Cutoff)
+	return v.p.Now.Sub(t) < thread.Life && t.After(v.threads.Ledger.Cutoffs[store.AnyBranch])
 }
 
 // otherThreads returns the Notes that a session could take up instead of loaded, which may be nil.
@@ -75,7 +75,7 @@ func leftBehind(v *View, s *thread.PastSession, c thread.Choice) bool {
 	if s.State == nil || chosen || !isRecent(v, s.Time) {
 		return false
 	}
-	continued := slices.ContainsFunc(v.states, func(state journal.State) bool {
+	continued := slices.ContainsFunc(v.states, func(state sessionlog.State) bool {
 		return state.Real && (state.Follows == s.ID || state.Previous == s.ID)
 	})
 	// Without a loader we cannot know its thread, so later Notes are taken to cover it.

@@ -5,11 +5,11 @@ import (
 	"errors"
 	"time"
 
+	"github.com/handoff-toolkit/handoff/cmd/internal/lifecycle"
 	"github.com/handoff-toolkit/handoff/cmd/internal/portable"
 	"github.com/handoff-toolkit/handoff/cmd/internal/project"
-	"github.com/handoff-toolkit/handoff/cmd/internal/record"
+	"github.com/handoff-toolkit/handoff/cmd/internal/sessionlog"
 	"github.com/handoff-toolkit/handoff/cmd/internal/store"
-	"github.com/handoff-toolkit/handoff/cmd/internal/store/journal"
 	"github.com/handoff-toolkit/handoff/cmd/internal/thread"
 	"github.com/handoff-toolkit/handoff/pkg/document"
 	"github.com/handoff-toolkit/handoff/pkg/text"
@@ -23,7 +23,7 @@ func (v *View) Resume(name string) (*Briefing, error) {
 		return nil, err
 	}
 	if labels := v.p.Home.Labels().Slugs(); c.Notes == nil && c.Later == nil && len(labels) > 0 {
-		if c.Notes, err = portable.Label(v.p, labels[0]); err != nil {
+		if c.Notes, err = portable.Label(v.p.Portable(), labels[0]); err != nil {
 			return nil, err
 		}
 	}
@@ -40,7 +40,7 @@ func takeUp(v *View, c thread.Choice) {
 	if p.Session == "" {
 		return
 	}
-	_, err := record.Update(p, p.Session, func(r *record.Recorder) error {
+	_, err := p.Update(func(r *lifecycle.Session) error {
 		r.State.Label = ""
 		r.State.Active = cmp.Or(r.State.Active, p.Now)
 		offer(p, r.State, c)
@@ -59,7 +59,7 @@ func takeUp(v *View, c thread.Choice) {
 
 // Read briefs from any Markdown handoff. Nothing in it binds.
 func Read(p *project.Project, path, raw string, modified time.Time) (*Briefing, error) {
-	h, err := portable.Parse(p, path, raw, modified)
+	h, err := portable.Parse(p.Portable(), path, raw, modified)
 	if err != nil {
 		return nil, err
 	}
@@ -70,7 +70,7 @@ func Read(p *project.Project, path, raw string, modified time.Time) (*Briefing, 
 	d.in.WholeFile = text.Path(path)
 	b := d.render()
 	b.Path = path
-	if _, known := journal.ReadState(p.Store, p.Session); known && portable.IsExport(p, h) {
+	if _, known := sessionlog.ReadState(p.Store, p.Session); known && portable.IsExport(p.Portable(), h) {
 		takeUp(v, thread.Choice{Notes: h})
 	}
 	return b, nil

@@ -11,6 +11,7 @@ import (
 	"github.com/handoff-toolkit/handoff/cmd/internal/portable"
 	"github.com/handoff-toolkit/handoff/cmd/internal/publish"
 	"github.com/handoff-toolkit/handoff/cmd/internal/rules"
+	"github.com/handoff-toolkit/handoff/cmd/internal/sessionlog"
 	"github.com/handoff-toolkit/handoff/cmd/internal/store"
 	"github.com/handoff-toolkit/handoff/cmd/internal/thread"
 	"github.com/handoff-toolkit/handoff/pkg/document"
@@ -34,7 +35,7 @@ func pick(v *View, name string) (thread.Choice, error) {
 
 // usual returns what this session has loaded or would load, unless HANDOFF.md is newer.
 func usual(v *View) thread.Choice {
-	if label, err := portable.Label(v.p, v.me.Label); err == nil {
+	if label, err := portable.Label(v.p.Portable(), v.me.Label); err == nil {
 		return thread.Choice{Notes: label}
 	}
 	c := inHand(v)
@@ -51,8 +52,8 @@ func newerExport(v *View, notes *store.Handoff) *store.Handoff {
 	if notes == nil || err != nil || !info.ModTime().After(notes.Time) {
 		return nil
 	}
-	for _, h := range portable.InProject(v.p) {
-		if portable.IsExport(v.p, h) && h.Path != notes.Path && v.handoffs.ByID(h.Meta.ID) == nil {
+	for _, h := range portable.InProject(v.p.Portable()) {
+		if portable.IsExport(v.p.Portable(), h) && h.Path != notes.Path && v.handoffs.ByID(h.Meta.ID) == nil {
 			return h
 		}
 	}
@@ -61,7 +62,7 @@ func newerExport(v *View, notes *store.Handoff) *store.Handoff {
 
 // Rules returns the project's, with the pin.
 func (v *View) Rules() []rules.Entry {
-	return append([]rules.Entry{}, rules.Active(v.p, v.handoffs).Entries...)
+	return append([]rules.Entry{}, rules.Active(v.p.Rules(), v.handoffs).Entries...)
 }
 
 // withoutComments drops the lines that only our tools read.
@@ -83,12 +84,12 @@ func (v *View) Show(name string) (listed *Listed, whole string, err error) {
 	}
 	switch h := listed.handoff; {
 	case h == nil:
-		report, _ := recall(v.p, listed.past)
+		report, _ := v.recall(listed.past)
 		return listed, document.ObservedHeading + "\n\n" + document.Neutralise(report.Markdown()+archivedNotes(v, listed.Session)), nil
 	case h.External || h.Name == "":
 		return listed, document.Neutralise(redact.Text(h.Notes)) + "\n", nil
 	default:
-		if book := rules.Current(v.p, v.handoffs.Current); h == v.handoffs.Current && !rules.HasUntaken(book, h) {
+		if book := rules.Current(v.p.Rules(), v.handoffs.Current); h == v.handoffs.Current && !rules.HasUntaken(book, h) {
 			h.Rules = document.FormatItems(book.Items()) // another worktree may have changed them since
 		}
 		return listed, withoutComments(redact.Text(h.RenderPlain())), nil
@@ -101,10 +102,13 @@ func archivedNotes(v *View, id string) string {
 	if err != nil || v.handoffs.NotesBy(id) != nil {
 		return ""
 	}
-	contents, _ := all.Contents(id) // unreadable has none
-	markdown := contents.Observed
-	if n := len(contents.Notes); n > 0 && contents.Notes[n-1].Text != "" {
-		markdown += "\n## Its Notes\n\n" + contents.Notes[n-1].Text + "\n"
+	var markdown, notes string
+	_ = sessionlog.ReadNotes(all.SessionPath(id), func(line sessionlog.Line) { // unreadable has none
+		markdown = cmp.Or(line.Notes.Observed, markdown)
+		notes = cmp.Or(line.Notes.Text, notes)
+	})
+	if notes != "" {
+		markdown += "\n## Its Notes\n\n" + notes + "\n"
 	}
 	return redact.Text(markdown)
 }

@@ -5,13 +5,13 @@ import (
 	"time"
 
 	"github.com/handoff-toolkit/handoff/cmd/internal/agent"
+	"github.com/handoff-toolkit/handoff/cmd/internal/lifecycle"
 	"github.com/handoff-toolkit/handoff/cmd/internal/portable"
 	"github.com/handoff-toolkit/handoff/cmd/internal/project"
 	"github.com/handoff-toolkit/handoff/cmd/internal/publish"
-	"github.com/handoff-toolkit/handoff/cmd/internal/record"
 	"github.com/handoff-toolkit/handoff/cmd/internal/rules"
+	"github.com/handoff-toolkit/handoff/cmd/internal/sessionlog"
 	"github.com/handoff-toolkit/handoff/cmd/internal/store"
-	"github.com/handoff-toolkit/handoff/cmd/internal/store/journal"
 	"github.com/handoff-toolkit/handoff/cmd/internal/sys"
 	"github.com/handoff-toolkit/handoff/cmd/internal/thread"
 	"github.com/handoff-toolkit/handoff/pkg/text"
@@ -19,7 +19,7 @@ import (
 
 // Brief writes the briefing for a session that starts from source. left is the working tree as a
 // resumed session left it. If the agent itself asks, what the session was given is recorded.
-func (v *View) Brief(source string, left *journal.Changes) *Briefing {
+func (v *View) Brief(source string, left *sessionlog.Changes) *Briefing {
 	p := v.p
 	var c thread.Choice
 	var b *Briefing
@@ -46,7 +46,7 @@ func (v *View) Brief(source string, left *journal.Changes) *Briefing {
 	}
 	remember(p, c, source)
 	if p.IsHook() && !early && (b.Text != "" || !loadsOnce(p)) {
-		rules.Announce(p, v.threads.Ledger.Told, b.Rules)
+		rules.Announce(p.Rules(), v.threads.Ledger.Told, b.Rules)
 		spend(v, c.Notes)
 	}
 	return b
@@ -59,7 +59,7 @@ func freshContext(source string) bool { return source == agent.Clear || source =
 
 // remember records what the session was given. The briefing stands even if this fails.
 func remember(p *project.Project, c thread.Choice, source string) {
-	_, err := record.Update(p, p.Session, func(r *record.Recorder) error {
+	_, err := p.Update(func(r *lifecycle.Session) error {
 		if source == agent.Fork && c.Notes != nil {
 			r.State.Continue(c.Notes.Meta, time.Now().UTC())
 		} else {
@@ -78,7 +78,7 @@ func remember(p *project.Project, c thread.Choice, source string) {
 }
 
 // offer makes a choice the session's own. Its next prompt claims it.
-func offer(p *project.Project, state *journal.State, c thread.Choice) {
+func offer(p *project.Project, state *sessionlog.State, c thread.Choice) {
 	if previous := c.Previous(); previous != "" && previous != state.ID {
 		state.Previous = previous
 	}
@@ -90,10 +90,10 @@ func offer(p *project.Project, state *journal.State, c thread.Choice) {
 	case !h.External:
 		state.Continue(h.Meta, time.Now().UTC())
 		state.Offered = h.Meta.ID
-	case portable.IsExport(p, h):
+	case portable.IsExport(p.Portable(), h):
 		state.Export = text.Hash(h.Raw)
 	default:
-		state.Label = cmp.Or(portable.LabelOf(p, h), state.Label)
+		state.Label = cmp.Or(portable.LabelOf(p.Portable(), h), state.Label)
 	}
 }
 

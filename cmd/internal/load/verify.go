@@ -5,9 +5,9 @@ import (
 	"errors"
 
 	"github.com/handoff-toolkit/handoff/cmd/internal/drift"
+	"github.com/handoff-toolkit/handoff/cmd/internal/dump"
 	"github.com/handoff-toolkit/handoff/cmd/internal/publish"
 	"github.com/handoff-toolkit/handoff/cmd/internal/rules"
-	"github.com/handoff-toolkit/handoff/cmd/internal/store/dump"
 	"github.com/handoff-toolkit/handoff/pkg/document"
 	"github.com/handoff-toolkit/handoff/pkg/redact"
 )
@@ -36,7 +36,7 @@ func (v *View) Verify(name string) (*Verification, error) {
 		if c.Later.Snapshot != nil {
 			result.Path = c.Later.Snapshot.Path
 		}
-		_, left := recall(v.p, c.Later)
+		_, left := v.recall(c.Later)
 		result.Findings = append(result.Findings, driftSince(v.p, left)...)
 	case h == nil:
 		return nil, errors.Join(v.handoffs.Fault, publish.ErrNoHandoff)
@@ -49,7 +49,7 @@ func (v *View) Verify(name string) (*Verification, error) {
 	for i, f := range result.Findings {
 		result.Findings[i].Message = document.Neutralise(redact.Text(f.Message))
 	}
-	set := rules.Active(v.p, v.handoffs)
+	set := rules.Active(v.p.Rules(), v.handoffs)
 	result.Broken = drift.AnyBroken(result.Findings)
 	result.RulesBind = len(set.Binding) > 0
 	result.RulesWhy = set.Why

@@ -10,14 +10,16 @@ import (
 	"time"
 
 	"github.com/handoff-toolkit/handoff/cmd/internal/agent"
+	"github.com/handoff-toolkit/handoff/cmd/internal/archive"
 	"github.com/handoff-toolkit/handoff/cmd/internal/briefing"
 	"github.com/handoff-toolkit/handoff/cmd/internal/drift"
+	"github.com/handoff-toolkit/handoff/cmd/internal/forget"
 	"github.com/handoff-toolkit/handoff/cmd/internal/portable"
 	"github.com/handoff-toolkit/handoff/cmd/internal/project"
-	"github.com/handoff-toolkit/handoff/cmd/internal/record"
+	"github.com/handoff-toolkit/handoff/cmd/internal/sessionlog"
+	"github.com/handoff-toolkit/handoff/cmd/internal/sessions"
 	"github.com/handoff-toolkit/handoff/cmd/internal/store"
-	"github.com/handoff-toolkit/handoff/cmd/internal/store/archive"
-	"github.com/handoff-toolkit/handoff/cmd/internal/store/journal"
+	"github.com/handoff-toolkit/handoff/cmd/internal/sys"
 	"github.com/handoff-toolkit/handoff/cmd/internal/thread"
 	"github.com/handoff-toolkit/handoff/pkg/document"
 	"github.com/handoff-toolkit/handoff/pkg/redact"
@@ -28,24 +30,32 @@ type View struct {
 	p         *project.Project
 	threads   *thread.Input
 	handoffs  *store.Handoffs
-	states    journal.States
-	me        *journal.State
+	states    sessionlog.States
+	me        *sessionlog.State
 	summaries map[string]*archive.Summary
+	read      map[string]*sessions.Session
 }
 
 // NewView reads no more than the ledger.
-func NewView(p *project.Project, handoffs *store.Handoffs, states journal.States) *View {
-	me := cmp.Or(states.Of(p.Session), &journal.State{ID: p.Session})
-	return &View{p: p, threads: p.Threads(handoffs, states), handoffs: handoffs, states: states, me: me, summaries: map[string]*archive.Summary{}}
+func NewView(p *project.Project, handoffs *store.Handoffs, states sessionlog.States) *View {
+	me := cmp.Or(states.Of(p.Session), &sessionlog.State{ID: p.Session})
+	handoffs = withoutOthers(p, handoffs)
+	return &View{
+		p: p, threads: p.Threads(handoffs, states), handoffs: handoffs, states: states, me: me,
+		summaries: map[string]*archive.Summary{}, read: map[string]*sessions.Session{},
+	}
 }
 
 // Inspect looks at the project on behalf of a command. It first catches up the sessions that have ended.
 func Inspect(p *project.Project) *View {
-	p.Git.Start(project.Status)
+	p.Git.Start(store.AskStatus)
 	p.KeepSessionsPrivate()
-	states := record.CloseEnded(p)
-	record.FirstRun(p, states)
-	return NewView(p, p.Store.Handoffs(store.All), record.WithRemembered(p, states))
+	if err := forget.FinishHere(p); err != nil && !sys.Forbidden(err) {
+		p.Report.Warnf("what was forgotten could not all be erased: %v", err)
+	}
+	states := p.CloseEnded()
+	p.FirstRun(states)
+	return NewView(p, p.Store.Handoffs(store.All), p.WithRemembered(states))
 }
 
 // choose is [thread.Choose], with Notes from elsewhere if this checkout has none.
@@ -71,15 +81,15 @@ func lookElsewhere(v *View, c thread.Choice) thread.Choice {
 
 // notesElsewhere falls back to the main checkout's Notes, and then to other tools' files.
 // A session that continues another gets only what that one had.
-func notesElsewhere(v *View, continues *journal.State) *store.Handoff {
+func notesElsewhere(v *View, continues *sessionlog.State) *store.Handoff {
 	if continues != nil && continues.Label != "" {
-		label, _ := portable.Label(v.p, continues.Label) // it may have been deleted
+		label, _ := portable.Label(v.p.Portable(), continues.Label) // it may have been deleted
 		return label
 	}
 	if h := notesOfMain(v, continues); h != nil && !v.threads.Withdrawn(h.Meta.ID) {
 		return h
 	}
-	for _, h := range portable.InProject(v.p) {
+	for _, h := range portable.InProject(v.p.Portable()) {
 		if !v.threads.Outdated(h.Time, h.Meta.Branch) && v.handoffs.ByID(h.Meta.ID) == nil {
 			return h
 		}
@@ -87,7 +97,7 @@ func notesElsewhere(v *View, continues *journal.State) *store.Handoff {
 	return nil
 }
 
-func notesOfMain(v *View, continues *journal.State) *store.Handoff {
+func notesOfMain(v *View, continues *sessionlog.State) *store.Handoff {
 	switch {
 	case !v.p.Store.Linked():
 		return nil
@@ -103,8 +113,13 @@ func mainThreads(v *View) *thread.Input {
 	threads := main.Threads(main.Store.Handoffs(thread.MaxLoaded), v.states)
 	own := v.threads.Ledger
 	threads.Ledger.Discarded = append(threads.Ledger.Discarded, own.Discarded...)
-	cutoffs := append(slices.Collect(maps.Values(own.Cutoffs)), own.Cutoff, threads.Ledger.Cutoff)
-	threads.Ledger.Cutoff = slices.MaxFunc(cutoffs, time.Time.Compare)
+	if len(own.Cutoffs) > 0 {
+		cutoffs := append(slices.Collect(maps.Values(own.Cutoffs)), threads.Ledger.Cutoffs[store.AnyBranch])
+		own.Cutoffs = map[string]time.Time{}
+		maps.Copy(own.Cutoffs, threads.Ledger.Cutoffs)
+		own.Cutoffs[store.AnyBranch] = slices.MaxFunc(cutoffs, time.Time.Compare)
+		threads.Ledger.Cutoffs = own.Cutoffs
+	}
 	return threads
 }
 
@@ -122,23 +137,47 @@ func describe(p *project.Project, h *store.Handoff) string {
 }
 
 // recall reports on a session, and returns the working tree as it left it, which may be nil.
-func recall(p *project.Project, s *thread.PastSession) (report briefing.Report, left *journal.Changes) {
+func (v *View) recall(s *thread.PastSession) (report briefing.Report, left *sessionlog.Changes) {
 	if s.State == nil {
 		report.Stored = redact.Text(s.Snapshot.Observed)
-		return report, &journal.Changes{Head: s.Snapshot.Meta.Head, Branch: s.Snapshot.Meta.Branch}
+		return report, &sessionlog.Changes{Head: s.Snapshot.Meta.Head, Branch: s.Snapshot.Meta.Branch}
 	}
-	report.Digest, left = record.Recall(p, s.State, "")
-	return report, left
+	if session := v.session(s.State); session != nil {
+		return briefing.Report{Digest: session.Report("")}, session.Changes
+	}
+	return report, nil
+}
+
+// session reads each only once. It returns nil for one of which nothing is left.
+func (v *View) session(state *sessionlog.State) *sessions.Session {
+	if _, read := v.read[state.ID]; !read {
+		v.read[state.ID], _ = v.p.Sessions().Of(state)
+	}
+	return v.read[state.ID]
+}
+
+// withoutOthers leaves out the snapshots of sessions that are another checkout's, which came with a copy of its folder.
+func withoutOthers(p *project.Project, handoffs *store.Handoffs) *store.Handoffs {
+	all, err := p.Archive()
+	isOthers := func(h *store.Handoff) bool {
+		return err == nil && h != nil && !h.Curated() && h.HasWork() && !p.Policy().Owns(all.Own(), h.Root, h.Time)
+	}
+	handoffs.History = slices.DeleteFunc(handoffs.History, isOthers)
+	if isOthers(handoffs.Current) {
+		handoffs.Current.Observed = ""
+		handoffs.Current.Meta.Slight = true
+	}
+	return handoffs
 }
 
 func driftOf(p *project.Project, h *store.Handoff, notes *document.Notes) []drift.Finding {
 	if h.Meta.Machine != "" && h.Meta.Head != "" && !p.Git.Contains(h.Meta.Head) {
-		return drift.Abroad(p.Git, h.Meta.Machine, &journal.Changes{Head: h.Meta.Head, Branch: h.Meta.Branch})
+		return drift.OtherMachine(p.Git, h.Meta.Machine, &sessionlog.Changes{Head: h.Meta.Head, Branch: h.Meta.Branch})
 	}
 	return append(drift.Commits(p.Git, h.Meta.Head, h.Meta.Branch), drift.Files(p.Store.Root, notes, h.Meta.Files)...)
 }
 
-func driftSince(p *project.Project, left *journal.Changes) []drift.Finding {
+func driftSince(p *project.Project, left *sessionlog.Changes) []drift.Finding {
 	if left == nil {
 		return nil
 	}

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/handoff-toolkit/handoff/cmd/internal/agent"
-	"github.com/handoff-toolkit/handoff/cmd/internal/store/journal"
+	"github.com/handoff-toolkit/handoff/cmd/internal/sessionlog"
 	"github.com/handoff-toolkit/handoff/pkg/text"
 )
 
@@ -20,8 +20,8 @@ type Line struct {
 }
 
 // FiguresOf takes the figures out of the status line's payload.
-func FiguresOf(h agent.Hook) journal.Figures {
-	f := journal.Figures{Window: h.Context.Window, Tokens: h.Context.Tokens, Percent: -1, Model: text.Head(text.Line(h.Model), 200)}
+func FiguresOf(h agent.Hook) sessionlog.Figures {
+	f := sessionlog.Figures{Window: h.Context.Window, Tokens: h.Context.Tokens, Percent: -1, Model: text.Head(text.Line(h.Model), 200)}
 	if h.Context.HasPercent {
 		f.Percent = h.Context.Percent
 		f.Tokens = cmp.Or(f.Tokens, f.Window*f.Percent/100)
@@ -30,7 +30,7 @@ func FiguresOf(h agent.Hook) journal.Figures {
 }
 
 // NewLine shows the client's own numbers against the window at which it compacts, unless the usage disproves that.
-func NewLine(model, handoff string, client journal.Figures, compaction agent.Compaction, config Config) Line {
+func NewLine(model, handoff string, client sessionlog.Figures, compaction agent.Compaction, config Config) Line {
 	line := Line{Model: model, Handoff: handoff}
 	window := client.Window
 	percent := client.Percent

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/handoff-toolkit/handoff/cmd/internal/agent"
-	"github.com/handoff-toolkit/handoff/cmd/internal/store/journal"
+	"github.com/handoff-toolkit/handoff/cmd/internal/sessionlog"
 )
 
 // Config holds the HANDOFF_CTX_* settings and their kin.
@@ -26,8 +26,8 @@ type Config struct {
 
 // Inputs is everything that a figure can come from.
 type Inputs struct {
-	Usage          journal.Usage
-	Status         journal.Figures
+	Usage          sessionlog.Usage
+	Status         sessionlog.Figures
 	TranscriptSize int64
 	Compaction     agent.Compaction
 	// KnownWindow looks up a model, and returns 0 for one that it does not know.
@@ -52,11 +52,11 @@ func Measure(in Inputs, config Config) (f Figure) {
 	status := in.Status
 	stale := config.MaxAgeSeconds > 0 && status.Age > time.Duration(config.MaxAgeSeconds)*time.Second
 	if config.NoStatusline || stale {
-		status = journal.Figures{}
+		status = sessionlog.Figures{}
 	}
 	model := modelOf(in.Usage, status.Model)
 	if status.Window <= 0 || status.Tokens > status.Window || status.Percent > 100 {
-		status = journal.Figures{}
+		status = sessionlog.Figures{}
 	}
 	f.Tokens, f.TokenSource = tokens(in, status)
 	f.Window, f.WindowSource = window(in, config, status, model)
@@ -81,7 +81,7 @@ func Measure(in Inputs, config Config) (f Figure) {
 }
 
 // compactsAt returns how much of a window the agent lets fill. What its status line shows beats what we assume.
-func compactsAt(window int64, status journal.Figures, c agent.Compaction) int64 {
+func compactsAt(window int64, status sessionlog.Figures, c agent.Compaction) int64 {
 	limit := cmp.Or(c.Window, c.Usual, window)
 	if implied := impliedWindow(status); implied > 0 {
 		limit = implied
@@ -96,7 +96,7 @@ const telling = 2
 
 // impliedWindow returns the roundest window of which the agent's percentage can be a share,
 // or 0 if that may be the window that it states.
-func impliedWindow(status journal.Figures) int64 {
+func impliedWindow(status sessionlog.Figures) int64 {
 	fits := func(window int64) bool {
 		share := float64(status.Tokens) * 100 / float64(window)
 		return window > 0 && math.Abs(share-float64(status.Percent)) <= 0.5
@@ -116,7 +116,7 @@ func impliedWindow(status journal.Figures) int64 {
 // Model returns the id of the model in use.
 func (in Inputs) Model() string { return modelOf(in.Usage, in.Status.Model) }
 
-func tokens(in Inputs, status journal.Figures) (n int64, source string) {
+func tokens(in Inputs, status sessionlog.Figures) (n int64, source string) {
 	switch {
 	case status.Tokens > 0 && !outdated(status, in.Usage):
 		return status.Tokens, fromStatusline
@@ -129,7 +129,7 @@ func tokens(in Inputs, status journal.Figures) (n int64, source string) {
 }
 
 // outdated reports whether the transcript shows something newer than the status line's figures.
-func outdated(status journal.Figures, usage journal.Usage) bool {
+func outdated(status sessionlog.Figures, usage sessionlog.Usage) bool {
 	compactedAt := usage.Compacted - 1
 	beforeCompaction := status.At < compactedAt || (status.At == compactedAt && usage.Read > status.At)
 	newerUsage := usage.Tokens > 0 && usage.At >= status.At
@@ -137,7 +137,7 @@ func outdated(status journal.Figures, usage journal.Usage) bool {
 }
 
 // modelOf prefers a spelling that keeps the [1m] suffix, if it names the model in use.
-func modelOf(usage journal.Usage, fromStatus string) string {
+func modelOf(usage sessionlog.Usage, fromStatus string) string {
 	for _, id := range [...]string{fromStatus, usage.ModelID} {
 		if id != "" && strings.HasPrefix(usage.Model, strings.TrimSuffix(id, "[1m]")) {
 			return id
@@ -146,7 +146,7 @@ func modelOf(usage journal.Usage, fromStatus string) string {
 	return cmp.Or(usage.Model, fromStatus, usage.ModelID)
 }
 
-func window(in Inputs, config Config, status journal.Figures, model string) (tokens int64, source string) {
+func window(in Inputs, config Config, status sessionlog.Figures, model string) (tokens int64, source string) {
 	switch {
 	case config.Window > 0:
 		return config.Window, "HANDOFF_CTX_WINDOW_TOKENS"

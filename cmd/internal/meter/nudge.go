@@ -3,11 +3,11 @@ package meter
 import (
 	"fmt"
 
-	"github.com/handoff-toolkit/handoff/cmd/internal/store/journal"
+	"github.com/handoff-toolkit/handoff/cmd/internal/sessionlog"
 )
 
 // Rearm starts over if a compaction has happened since the last prompt, and reports whether one has.
-func Rearm(m *journal.Reminders, usage journal.Usage) bool {
+func Rearm(m *sessionlog.Reminders, usage sessionlog.Usage) bool {
 	if m.Compacted == usage.Compacted {
 		return false
 	}
@@ -20,7 +20,7 @@ func Rearm(m *journal.Reminders, usage journal.Usage) bool {
 }
 
 // RulesDue reports whether the rules should be given again, at progress bytes into the session.
-func RulesDue(m *journal.Reminders, progress int64, compacted bool, config Config) bool {
+func RulesDue(m *sessionlog.Reminders, progress int64, compacted bool, config Config) bool {
 	lost := compacted && !m.RulesFresh
 	farBack := m.Rules > 0 && progress+1-m.Rules >= config.ReinjectKB<<10
 	due := lost || farBack
@@ -32,14 +32,14 @@ func RulesDue(m *journal.Reminders, progress int64, compacted bool, config Confi
 }
 
 // StopRan notes that the Stop hook works.
-func StopRan(m *journal.Reminders) {
+func StopRan(m *sessionlog.Reminders) {
 	m.Prompts = 0
 	m.Turns = 0
 }
 
 // StopIsMissing counts a prompt and the turns completed before it. It returns true once,
 // when enough of both have passed without the Stop hook.
-func StopIsMissing(m *journal.Reminders, turns int64, config Config) bool {
+func StopIsMissing(m *sessionlog.Reminders, turns int64, config Config) bool {
 	m.Prompts++
 	m.Turns += turns
 	if m.Warned || config.NoHealthWarning || min(m.Prompts, m.Turns) < config.HealthPrompts {
@@ -51,7 +51,7 @@ func StopIsMissing(m *journal.Reminders, turns int64, config Config) bool {
 
 // Nudge returns what to tell the model and the user, or nothing if no new step was reached.
 // skill is what the user types to save a handoff.
-func Nudge(m *journal.Reminders, f Figure, transcriptSize int64, desktop bool, skill string, config Config) (context, message string) {
+func Nudge(m *sessionlog.Reminders, f Figure, transcriptSize int64, desktop bool, skill string, config Config) (context, message string) {
 	capped := config.MaxNudges > 0 && m.Nudges >= config.MaxNudges
 	if f.Tokens == 0 || capped {
 		return "", ""
@@ -73,7 +73,7 @@ func Nudge(m *journal.Reminders, f Figure, transcriptSize int64, desktop bool, s
 	return nudgeText(f, next, skill, desktop && !config.NoDesktopMode, config.Mode == "act")
 }
 
-func reachStep(m *journal.Reminders, f Figure, config Config) (due bool, next string) {
+func reachStep(m *sessionlog.Reminders, f Figure, config Config) (due bool, next string) {
 	if f.Overdue {
 		f.Percent = max(f.Percent, config.Threshold)
 	}
@@ -94,7 +94,7 @@ func reachStep(m *journal.Reminders, f Figure, config Config) (due bool, next st
 	return true, next
 }
 
-func reachTokens(m *journal.Reminders, f Figure, transcriptSize int64, config Config) (due bool, next string) {
+func reachTokens(m *sessionlog.Reminders, f Figure, transcriptSize int64, config Config) (due bool, next string) {
 	repeats := !f.Disproved && config.Step > 0
 	cooled := transcriptSize-m.Bytes >= config.CooldownKB<<10
 	next = fmt.Sprintf("Next reminder after %d KB more transcript.", config.CooldownKB)

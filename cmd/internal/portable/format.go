@@ -44,10 +44,11 @@ func Export(doc *document.Document) string {
 	}
 	meta := Meta{Meta: doc.Meta, Root: doc.Root, Session: doc.Session, Time: doc.Time}
 	meta.Version = 1
-	return withMeta(document.Neutralise(notes.Markdown()), meta)
+	return WithMeta(document.Neutralise(notes.Markdown()), meta)
 }
 
-func withMeta(body string, meta Meta) string {
+// WithMeta ends a file with our last line.
+func WithMeta(body string, meta Meta) string {
 	meta.Body = text.Hash(body)
 	encoded, _ := json.Marshal(meta) // strings and a recent time cannot fail
 	return body + "\n\n" + marker + string(encoded) + " -->\n"
@@ -75,7 +76,7 @@ func AddToLog(raw, entry string) (string, error) {
 		return "", err
 	}
 	if body, meta := Split(raw); meta.Version > 0 {
-		return withMeta(carry.AddToLog(body, entry), meta), nil
+		return WithMeta(carry.AddToLog(body, entry), meta), nil
 	}
 	return strings.TrimRight(raw, "\r\n") + "\n\n## Log\n\n- " + entry + "\n", nil
 }

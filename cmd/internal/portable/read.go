@@ -8,18 +8,24 @@ import (
 	"strings"
 	"time"
 
-	"github.com/handoff-toolkit/handoff/cmd/internal/project"
+	"github.com/handoff-toolkit/handoff/cmd/internal/home"
 	"github.com/handoff-toolkit/handoff/cmd/internal/rules"
 	"github.com/handoff-toolkit/handoff/cmd/internal/store"
-	"github.com/handoff-toolkit/handoff/cmd/internal/store/home"
 	"github.com/handoff-toolkit/handoff/cmd/internal/sys"
 	"github.com/handoff-toolkit/handoff/pkg/document"
 	"github.com/handoff-toolkit/handoff/pkg/text"
 )
 
+// Places are where the handoffs that stand alone lie.
+type Places struct {
+	Store  *store.Store
+	Labels home.Labels
+	Report sys.Reporter
+}
+
 // Parse reads any Markdown handoff. Its rules join its Notes, where they cannot bind.
-func Parse(p *project.Project, path, raw string, modified time.Time) (*store.Handoff, error) {
-	content := p.Text(filepath.Base(path), raw)
+func Parse(p Places, path, raw string, modified time.Time) (*store.Handoff, error) {
+	content := sys.Text(p.Report, filepath.Base(path), raw)
 	if strings.Contains(content, "\x00") {
 		return nil, errors.New(path + " holds NUL bytes, so it is binary, or UTF-16 with no byte order mark; save it as UTF-8")
 	}
@@ -52,7 +58,7 @@ func moveRulesToNotes(doc *document.Document) {
 }
 
 // InProject returns the handoffs that other tools leave in a project, in order of preference.
-func InProject(p *project.Project) (found []*store.Handoff) {
+func InProject(p Places) (found []*store.Handoff) {
 	for _, name := range []string{store.ExportPath, store.OtherToolsPath} {
 		h, err := readProjectFile(p, name)
 		if err != nil {
@@ -65,7 +71,7 @@ func InProject(p *project.Project) (found []*store.Handoff) {
 }
 
 // readProjectFile returns nil for a file that is absent or blank.
-func readProjectFile(p *project.Project, name string) (*store.Handoff, error) {
+func readProjectFile(p Places, name string) (*store.Handoff, error) {
 	path := filepath.Join(p.Store.Root, name)
 	if !sys.Exists(path) {
 		return nil, nil
@@ -78,26 +84,26 @@ func readProjectFile(p *project.Project, name string) (*store.Handoff, error) {
 }
 
 // Label reads one of the user's labels.
-func Label(p *project.Project, slug string) (*store.Handoff, error) {
+func Label(p Places, slug string) (*store.Handoff, error) {
 	if !home.ValidLabel(slug) {
 		return nil, fs.ErrNotExist
 	}
-	raw, modified, err := sys.Read(p.Home.Labels().Path(slug), 2*store.MaxNotes)
+	raw, modified, err := sys.Read(p.Labels.Path(slug), 2*store.MaxNotes)
 	if err != nil {
 		return nil, err
 	}
-	return Parse(p, p.Home.Labels().Path(slug), raw, modified)
+	return Parse(p, p.Labels.Path(slug), raw, modified)
 }
 
 // LabelOf returns the slug of a handoff that is a label, or nothing.
-func LabelOf(p *project.Project, h *store.Handoff) string {
-	if slug := strings.TrimSuffix(filepath.Base(h.Path), ".md"); h.Path == p.Home.Labels().Path(slug) {
+func LabelOf(p Places, h *store.Handoff) string {
+	if slug := strings.TrimSuffix(filepath.Base(h.Path), ".md"); h.Path == p.Labels.Path(slug) {
 		return slug
 	}
 	return ""
 }
 
 // IsExport reports whether a handoff is the project's HANDOFF.md.
-func IsExport(p *project.Project, h *store.Handoff) bool {
+func IsExport(p Places, h *store.Handoff) bool {
 	return h.Path == filepath.Join(p.Store.Root, store.ExportPath)
 }

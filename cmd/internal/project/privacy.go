@@ -3,7 +3,6 @@ package project
 import (
 	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/handoff-toolkit/handoff/cmd/internal/repo"
 	"github.com/handoff-toolkit/handoff/cmd/internal/store"
@@ -12,12 +11,6 @@ import (
 
 // ErrGitTooSlow means that nothing was written, since git did not confirm that it would stay private.
 var ErrGitTooSlow = errors.New("git took too long to say whether the handoff would stay private")
-
-// Tracked reports whether git tracks a handoff of this project, which may then have come with a clone.
-func (p *Project) Tracked(h *store.Handoff) bool {
-	name, inside := repo.Within(p.Store.Root, h.Path)
-	return inside && strings.HasPrefix(name, ".claude/handoff_") && p.Git.Tracking().Tracked(name)
-}
 
 // whyNotPrivate says why the project's own directory must not hold handoffs, or nothing if git
 // would never push them from there.
@@ -40,7 +33,7 @@ func (p *Project) whyNotPrivate() (why string, err error) {
 	switch cause := errors.Join(tracking.Err, excludeErr); {
 	case errors.Is(tracking.Err, repo.ErrNoGit): // nothing can confirm it, and nothing here can push
 		return "", nil
-	case p.Git.ignored() || p.Git.Ignores(store.CurrentPath):
+	case p.Git.IgnoresCurrent() || p.Git.Ignores(store.CurrentPath):
 		return "", nil
 	case p.Git.TimedOut():
 		return "", ErrGitTooSlow

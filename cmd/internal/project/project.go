@@ -1,44 +1,31 @@
-// Package project opens the project that a run of a tool works on: its root, its files, git
-// (asked once for each question) and the time limits. Start at [Open].
+// Package project opens the project that a run of a tool works on: its root, its files, git and
+// the time limits. It hands each of the packages above it the part that that needs. Start at [Open].
 package project
 
 import (
-	"errors"
 	"path/filepath"
-	"strings"
+	"sync"
 	"time"
-	"unicode/utf8"
 
 	"github.com/handoff-toolkit/handoff/cmd/internal/agent"
+	"github.com/handoff-toolkit/handoff/cmd/internal/archive"
+	"github.com/handoff-toolkit/handoff/cmd/internal/home"
+	"github.com/handoff-toolkit/handoff/cmd/internal/lifecycle"
+	"github.com/handoff-toolkit/handoff/cmd/internal/migrate"
 	"github.com/handoff-toolkit/handoff/cmd/internal/repo"
+	"github.com/handoff-toolkit/handoff/cmd/internal/sessionlog"
 	"github.com/handoff-toolkit/handoff/cmd/internal/store"
-	"github.com/handoff-toolkit/handoff/cmd/internal/store/home"
 	"github.com/handoff-toolkit/handoff/cmd/internal/sys"
 	"github.com/handoff-toolkit/handoff/pkg/text"
 )
 
 // ErrNothingToDo ends a tool at once, with no output and status 0.
-var ErrNothingToDo = errors.New("nothing to do")
-
-// Reporter takes what the user should hear.
-type Reporter interface {
-	// Tellf says something that the user must see.
-	Tellf(format string, args ...any)
-	// TellOnce is Tellf for a condition that lasts, which a session's hooks mention only once.
-	TellOnce(notice string)
-	// Warnf gives a diagnostic, which the user of a hook may never see.
-	Warnf(format string, args ...any)
-}
+var ErrNothingToDo = lifecycle.ErrAnswered
 
 // Options describe one run of a tool.
 type Options struct {
-	// Session is the session that the tool acts for, if any.
-	Session string
-	// Agent is the one that runs the tool, or whose session is being recorded.
-	Agent    agent.Agent
+	lifecycle.Caller
 	Agents   agent.All
-	Env      agent.Env
-	Hook     agent.Hook
 	Home     home.Home
 	Settings *Settings
 	Limits   Limits
@@ -71,22 +58,26 @@ func LimitsFor(event agent.Event) Limits {
 // Project is one checkout, as one run of a tool sees it.
 type Project struct {
 	Options
-	Report Reporter
+	Report sys.Reporter
 	Now    time.Time
 	Store  *store.Store
-	Git    *Git
+	Git    *store.Git
+	// Archive returns the project's part of the archive, and with it the checkout's record, which is made
+	// at first sight. It fails if there is none and the home directory cannot be written to.
+	Archive func() (archive.Project, error)
 	// Gone means that the session's own root has been deleted, and this is the main checkout.
 	Gone bool
-
 	// MovedFrom is the root of the project that the session has just left for this one, if any.
 	MovedFrom string
 
-	main     *Project
-	identity *identity
+	main *Project
+	// known means that this release has seen the session before.
+	known        bool
+	convertRules *sync.Once
 }
 
-// Open finds the project. It starts no process.
-func Open(o Options, r Reporter) (*Project, error) {
+// Find finds the project, and converts nothing. It starts no process.
+func Find(o Options, r sys.Reporter) (*Project, error) {
 	if o.Session != "" && !agent.ValidID(o.Session) {
 		return nil, agent.InvalidID(o.Session)
 	}
@@ -95,9 +86,21 @@ func Open(o Options, r Reporter) (*Project, error) {
 	if err != nil {
 		return nil, err
 	}
-	p = p.At(checkout)
+	return p.At(checkout), nil
+}
+
+// Open is Find for a tool that reads or writes sessions. It first converts what an earlier release stored.
+func Open(o Options, r sys.Reporter) (*Project, error) {
+	p, err := Find(o, r)
+	if err != nil {
+		return nil, err
+	}
+	if !p.known {
+		p.convert()
+	}
 	if p.Session == "" && p.Env.PID != 0 && p.Agent.Traits().HidesSession {
-		p.Session = p.sessionOfProcess()
+		states, _ := sessionlog.List(p.Store)
+		p.Session = lifecycle.SessionOfProcess(states, p.Env.PID, sys.ProcessStart(p.Env.PID))
 	}
 	return p, nil
 }
@@ -107,9 +110,23 @@ func (p *Project) At(checkout repo.Checkout) *Project {
 	other := *p
 	other.Store = p.Home.Store(checkout)
 	other.main = nil
-	other.identity = &identity{}
-	other.Git = newGit(&other)
+	other.convertRules = &sync.Once{}
+	other.Git = store.NewGit(other.Store, p.Limits.Timeout, other.PinName)
+	other.Archive = sync.OnceValues(other.openArchive)
 	return &other
+}
+
+func (p *Project) openArchive() (archive.Project, error) {
+	if migrate.Unconverted(p.Home) {
+		if err := migrate.Home(p.Home, p.Agents); err != nil {
+			return archive.Project{}, err
+		}
+	}
+	checkout, err := p.Policy().Identify(p.Store)
+	if err != nil {
+		return archive.Project{}, err
+	}
+	return archive.Open(p.Home, p.Policy().Project(checkout)), nil
 }
 
 // Main returns the main checkout of a linked worktree, and otherwise p.
@@ -119,7 +136,7 @@ func (p *Project) Main() *Project {
 	}
 	if p.main == nil {
 		p.main = p.At(p.Store.MainCheckout())
-		p.main.identity = p.identity
+		p.main.Archive = p.Archive
 	}
 	return p.main
 }
@@ -131,55 +148,31 @@ func (p *Project) As(session string) *Project {
 	return &other
 }
 
-// With acts for a session of another agent.
-func (p *Project) With(a agent.Agent) *Project {
-	if a == p.Agent {
-		return p
-	}
-	other := *p
-	other.Agent = a
-	return &other
-}
-
 // Skill spells one of our skills as the user types it.
 func (p *Project) Skill(name string) string { return p.Agent.Traits().SkillPrefix + name }
 
-// IsHook reports whether an agent is waiting for the answer to an event.
-func (p *Project) IsHook() bool { return p.Hook.Event != "" }
-
-// FromAgent reports whether the agent itself is speaking of this session.
-func (p *Project) FromAgent() bool { return p.Session != "" && p.Session == p.Hook.Session }
-
-// OutOfTime reports whether reading transcripts must stop.
-func (p *Project) OutOfTime() bool {
-	return p.Limits.CatchUp > 0 && time.Since(p.Now) > p.Limits.CatchUp
-}
-
 // ShortPath writes a path for a reader: from the root, if it lies inside.
 func (p *Project) ShortPath(path string) string {
-	if relative, inside := repo.Within(p.Store.Root, path); inside {
-		return text.Path(relative)
+	name, _ := p.Store.Name(path)
+	if !filepath.IsAbs(path) {
+		name = path
 	}
-	return text.Path(path)
+	return text.Path(name)
 }
 
 // PinName returns the pin's path: from the root if it lies inside the project, and otherwise absolute.
-func (p *Project) PinName() (name string, inside bool) {
-	name = p.Settings.PinnedFile
-	if !filepath.IsAbs(name) {
-		name = filepath.Join(p.Store.Root, name)
-	}
-	if relative, inside := repo.Within(p.Store.Root, name); inside {
-		return relative, true
-	}
-	return name, false
-}
+func (p *Project) PinName() (name string, inside bool) { return p.Store.Name(p.Settings.PinnedFile) }
 
-// Text decodes a file that a person saved, and tells them if some of it cannot be read.
-func (p *Project) Text(name, content string) string {
-	content = sys.Decode(content)
-	if !utf8.ValidString(content) && !strings.Contains(content, "\x00") {
-		p.Report.TellOnce(name + " is not in UTF-8 or UTF-16, so some characters read as \ufffd; save it as UTF-8")
+// DraftPath names the session's draft: the usual one, unless its agent cannot write there.
+func (p *Project) DraftPath() string {
+	usual := p.Home.DraftPath(p.Session)
+	dir := p.Hook.DraftsDir
+	if !p.FromAgent() {
+		state, _ := sessionlog.ReadState(p.Store, p.Session)
+		dir = state.DraftsDir
 	}
-	return strings.ToValidUTF8(content, "\ufffd")
+	if dir == "" || sys.Exists(usual) {
+		return usual
+	}
+	return filepath.Join(dir, filepath.Base(usual))
 }

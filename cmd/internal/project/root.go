@@ -8,11 +8,11 @@ import (
 	"github.com/handoff-toolkit/handoff/cmd/internal/sys"
 )
 
-// findCheckout chooses the root, and records it for the session's commands to find.
+// findCheckout chooses the root.
 func (p *Project) findCheckout() (repo.Checkout, error) {
 	recorded := ""
 	if p.Session != "" {
-		recorded = p.Home.RootOf(p.Session)
+		recorded, p.known = p.Home.RootOf(p.Session)
 	}
 	known := p.knownDirs(recorded)
 	vanished := p.IsHook() && slices.ContainsFunc(known, func(dir string) bool { return dir != "" && !sys.IsDir(dir) })
@@ -43,7 +43,7 @@ func (p *Project) findCheckout() (repo.Checkout, error) {
 		if recorded != "" && !repo.Find(recorded).HasRoot(checkout.Main) {
 			p.MovedFrom = recorded
 		}
-		_ = p.Home.SetRoot(p.Session, checkout.Root) // without it, commands use their working directory
+		p.known = false // so it is recorded anew
 	}
 	return checkout, nil
 }

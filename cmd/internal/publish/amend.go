@@ -8,12 +8,12 @@ import (
 	"time"
 
 	"github.com/handoff-toolkit/handoff/cmd/internal/carry"
+	"github.com/handoff-toolkit/handoff/cmd/internal/home"
 	"github.com/handoff-toolkit/handoff/cmd/internal/portable"
 	"github.com/handoff-toolkit/handoff/cmd/internal/project"
 	"github.com/handoff-toolkit/handoff/cmd/internal/rules"
+	"github.com/handoff-toolkit/handoff/cmd/internal/sessionlog"
 	"github.com/handoff-toolkit/handoff/cmd/internal/store"
-	"github.com/handoff-toolkit/handoff/cmd/internal/store/home"
-	"github.com/handoff-toolkit/handoff/cmd/internal/store/journal"
 	"github.com/handoff-toolkit/handoff/pkg/document"
 	"github.com/handoff-toolkit/handoff/pkg/redact"
 	"github.com/handoff-toolkit/handoff/pkg/text"
@@ -30,7 +30,7 @@ type amendment struct {
 }
 
 func amend(p *project.Project, change func(amendment) (*Written, error)) (*Written, error) {
-	p.Git.Start(project.Ignored)
+	p.Git.Start(store.AskIgnored)
 	locked, err := p.LockHandoffs()
 	if err != nil {
 		return nil, err
@@ -49,13 +49,13 @@ func (a amendment) rewrite(h *store.Handoff) (*Written, error) {
 	}
 	h.Name = cmp.Or(h.Name, filepath.Base(a.p.Store.Root))
 	content := h.Render()
-	if rules.Sealed(a.p, h) {
-		content = rules.Sign(a.p, h.Document)
+	if rules.Sealed(a.p.Rules(), h) {
+		content = rules.Sign(a.p.Rules(), h.Document)
 	}
 	if err := a.locked.Rewrite(h.Path, content); err != nil {
 		return nil, err
 	}
-	keep(a.p, h.Document, content)
+	keep(a.p, h.Document, nil)
 	if err := copyToMain(a.p, h.Document); err != nil {
 		a.p.Report.Tellf("the handoff is saved, but %v", err)
 	}
@@ -64,7 +64,7 @@ func (a amendment) rewrite(h *store.Handoff) (*Written, error) {
 
 // loaded returns the Notes that this session continues, or else those that a new session would get.
 func (a amendment) loaded() *store.Handoff {
-	state, _ := journal.ReadState(a.p.Store, a.p.Session)
+	state, _ := sessionlog.ReadState(a.p.Store, a.p.Session)
 	threads := a.p.Threads(a.handoffs, nil)
 	return cmp.Or(threads.ContinuedBy(&state), threads.Newest())
 }
@@ -72,7 +72,7 @@ func (a amendment) loaded() *store.Handoff {
 // Receipt logs what the loaded handoff lacked, in that handoff.
 func Receipt(p *project.Project, lacked string) (*Written, error) {
 	entry := p.Now.Format(time.DateOnly) + ": " + document.Neutralise(text.Clip(text.Line(redact.Text(lacked)), 1000))
-	if state, _ := journal.ReadState(p.Store, p.Session); home.ValidLabel(state.Label) {
+	if state, _ := sessionlog.ReadState(p.Store, p.Session); home.ValidLabel(state.Label) {
 		err := p.Home.Labels().Edit(state.Label, func(raw string) (string, error) { return portable.AddToLog(raw, entry) })
 		if err != nil || state.Parent == "" {
 			return &Written{Result: amended, Path: p.Home.Labels().Path(state.Label)}, err
@@ -94,7 +94,7 @@ func Receipt(p *project.Project, lacked string) (*Written, error) {
 		doc := emptyDocument(p)
 		doc.Log = []string{entry}
 		written := &Written{Result: published, Path: a.locked.CurrentPath(), ID: doc.Meta.ID}
-		return written, a.locked.Publish(rules.Sign(p, doc), nil)
+		return written, a.locked.Publish(rules.Sign(p.Rules(), doc), nil)
 	})
 }
 
@@ -110,8 +110,8 @@ func Withdraw(p *project.Project, h *store.Handoff, isCurrent bool, change func(
 			return nil, nil
 		}
 		doc := emptyDocument(p)
-		rules.Current(p, current).CopyTo(doc)
-		if err := a.locked.Publish(rules.Sign(p, doc), nil); err != nil {
+		rules.Current(p.Rules(), current).CopyTo(doc)
+		if err := a.locked.Publish(rules.Sign(p.Rules(), doc), nil); err != nil {
 			return nil, err
 		}
 		return nil, pruneHistory(p, a.locked)

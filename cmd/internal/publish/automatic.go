@@ -7,7 +7,6 @@ import (
 
 	"github.com/handoff-toolkit/handoff/cmd/internal/agent"
 	"github.com/handoff-toolkit/handoff/cmd/internal/project"
-	"github.com/handoff-toolkit/handoff/cmd/internal/record"
 	"github.com/handoff-toolkit/handoff/cmd/internal/rules"
 	"github.com/handoff-toolkit/handoff/cmd/internal/store"
 	"github.com/handoff-toolkit/handoff/pkg/text"
@@ -19,9 +18,9 @@ func Automatic(p *project.Project) (*Written, error) {
 	p.Git.InferIgnored()
 	current, _ := p.Store.Current() // a damaged one is dealt with under the lock
 	if !current.Curated() {
-		p.Git.Start(project.Tracking)
+		p.Git.Start(store.AskTracking)
 		if current == nil || current.Meta.Head != p.Store.LooseHead() {
-			p.Git.Start(project.Recent)
+			p.Git.Start(store.AskRecent)
 		}
 	}
 	w := &write{p: p, Request: Request{automatic: true}}
@@ -39,7 +38,7 @@ func (w *write) publishIfWorthIt(current *store.Handoff) (*Written, error) {
 		return outcome(skipped, current), nil
 	case w.mustKeep(current):
 		_ = w.recorded() // pruning needs its locks
-		record.Prune(p, nil)
+		p.Prune(nil)
 		return outcome(kept, current), refreshPin(p, current)
 	}
 	written, err := w.run()
@@ -64,10 +63,10 @@ func (w *write) mustKeep(current *store.Handoff) bool {
 	worthLess := !w.state.Real || scriptOverPerson
 	if current.Curated() || (othersWork && worthLess) {
 		// Real work may take the place of a handoff that came with a clone.
-		return !w.state.Real || !w.p.Tracked(current)
+		return !w.state.Real || !w.p.Git.Tracked(current)
 	}
 	// Rules that cannot be carried stay where the user can still trust them.
-	untaken := current.Rules != "" && !w.p.Tracked(current) && rules.HasUntaken(rules.Current(w.p, current), current)
+	untaken := current.Rules != "" && !w.p.Git.Tracked(current) && rules.HasUntaken(rules.Current(w.p.Rules(), current), current)
 	return untaken || current.CheckVersion() != nil
 }
 

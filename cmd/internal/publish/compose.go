@@ -32,7 +32,7 @@ func newDocument(p *project.Project, previous *store.Handoff) *document.Document
 		doc.Meta.Head = status.Head
 		doc.Meta.Branch = status.Branch
 	}
-	rules.CopyPin(p, doc)
+	rules.CopyPin(p.Rules(), doc)
 	return doc
 }
 
@@ -62,11 +62,11 @@ func (w *write) compose(goesBeside bool) (_ *document.Document, err error) {
 		return nil, err
 	}
 	w.book.CopyTo(doc)
-	if current != nil && !p.Tracked(current) && rules.HasUntaken(w.book, current) {
+	if current != nil && !p.Git.Tracked(current) && rules.HasUntaken(w.book, current) {
 		p.Report.Tellf("some rules were not carried from the previous handoff, which stays in the history: %s",
-			rules.WhyUntrusted(p, current))
+			rules.WhyUntrusted(p.Rules(), current))
 	}
-	if current != nil && !current.Curated() && !p.Tracked(current) {
+	if current != nil && !current.Curated() && !p.Git.Tracked(current) {
 		doc.Log = current.Log
 		parents = append(parents, current.Document)
 	}
@@ -119,7 +119,7 @@ func (w *write) find(id string) *store.Handoff {
 func (w *write) ancestry(parent *store.Handoff) (docs []*document.Document) {
 	const most = 5
 	for h := parent; h != nil && len(docs) < most; h = w.find(h.Meta.Parent) {
-		if !w.p.Tracked(h) {
+		if !w.p.Git.Tracked(h) {
 			docs = append(docs, h.Document)
 		}
 		if !h.Meta.Bare {

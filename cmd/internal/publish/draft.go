@@ -10,10 +10,10 @@ import (
 	"strings"
 
 	"github.com/handoff-toolkit/handoff/cmd/internal/carry"
+	"github.com/handoff-toolkit/handoff/cmd/internal/lifecycle"
 	"github.com/handoff-toolkit/handoff/cmd/internal/project"
-	"github.com/handoff-toolkit/handoff/cmd/internal/record"
+	"github.com/handoff-toolkit/handoff/cmd/internal/sessionlog"
 	"github.com/handoff-toolkit/handoff/cmd/internal/store"
-	"github.com/handoff-toolkit/handoff/cmd/internal/store/journal"
 	"github.com/handoff-toolkit/handoff/cmd/internal/sys"
 	"github.com/handoff-toolkit/handoff/pkg/redact"
 	"github.com/handoff-toolkit/handoff/pkg/text"
@@ -32,7 +32,7 @@ func ReadDraft(p *project.Project) (string, error) {
 	if errors.Is(err, fs.ErrNotExist) {
 		return "", fmt.Errorf("there is no draft: write the Notes to %s first", path)
 	}
-	return p.Text(path, raw), err
+	return sys.Text(p.Report, path, raw), err
 }
 
 // HasDraft reports whether the session has a draft.
@@ -108,9 +108,9 @@ func publishedAlready(p *project.Project, raw string) *store.Handoff {
 
 // finishSandboxedWrite does what a command that could write only inside the project had to leave.
 func finishSandboxedWrite(p *project.Project, h *store.Handoff) {
-	_, err := record.Update(p, p.Session, func(r *record.Recorder) error {
+	_, err := p.Update(func(r *lifecycle.Session) error {
 		if r.State.NotesTime.Before(h.Time) {
-			record.Wrote(r.State, h.Document)
+			lifecycle.Wrote(r.State, h.Document)
 		}
 		return nil
 	})
@@ -121,7 +121,7 @@ func finishSandboxedWrite(p *project.Project, h *store.Handoff) {
 
 // LeftDrafts publishes the drafts of this session and of this checkout's dead ones.
 // It reports whether there were any.
-func LeftDrafts(p *project.Project, states journal.States) (found bool) {
+func LeftDrafts(p *project.Project, states sessionlog.States) (found bool) {
 	ids := p.Home.Drafts()
 	for _, state := range states {
 		if state.DraftsDir != "" && sys.Exists(filepath.Join(state.DraftsDir, state.ID+".md")) {
@@ -130,7 +130,7 @@ func LeftDrafts(p *project.Project, states journal.States) (found bool) {
 	}
 	for _, id := range ids {
 		state := states.Of(id)
-		dead := state != nil && state.Worktree == p.Worktree() && !p.Running(state, states)
+		dead := state != nil && state.Worktree == p.Store.Worktree() && !p.Life().Running(state, states)
 		if id == p.Session || dead {
 			LeftDraft(p.As(id))
 			found = true

@@ -8,8 +8,8 @@ import (
 	"github.com/handoff-toolkit/handoff/cmd/internal/portable"
 	"github.com/handoff-toolkit/handoff/cmd/internal/project"
 	"github.com/handoff-toolkit/handoff/cmd/internal/repo"
+	"github.com/handoff-toolkit/handoff/cmd/internal/sessionlog"
 	"github.com/handoff-toolkit/handoff/cmd/internal/store"
-	"github.com/handoff-toolkit/handoff/cmd/internal/store/journal"
 	"github.com/handoff-toolkit/handoff/pkg/document"
 	"github.com/handoff-toolkit/handoff/pkg/text"
 )
@@ -17,7 +17,7 @@ import (
 // Export writes a HANDOFF.md or a label from a document that is not published, since it has no new Notes.
 func Export(p *project.Project, doc *document.Document, r Request) (_ *Written, err error) {
 	w := &write{p: p, Request: r, written: Written{Result: exported}}
-	w.state, _ = journal.ReadState(p.Store, p.Session)
+	w.state, _ = sessionlog.ReadState(p.Store, p.Session)
 	if w.locked, err = p.LockHandoffs(); err != nil {
 		return nil, err
 	}

@@ -4,8 +4,8 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/handoff-toolkit/handoff/cmd/internal/sessionlog"
 	"github.com/handoff-toolkit/handoff/cmd/internal/store"
-	"github.com/handoff-toolkit/handoff/cmd/internal/store/journal"
 )
 
 // ErrGuard is a write without Notes that would have buried another session's handoff.
@@ -35,7 +35,7 @@ func (w *write) conflict() (goesBeside bool, err error) {
 
 func (w *write) whyNotBury(current *store.Handoff) string {
 	me := w.p.Session
-	if current == nil || w.p.Tracked(current) {
+	if current == nil || w.p.Git.Tracked(current) {
 		return ""
 	}
 	if me != "" && current.Session == me {
@@ -52,7 +52,7 @@ func (w *write) whyNotBury(current *store.Handoff) string {
 }
 
 // publishedMeanwhile reports whether another session saved Notes that this one has not seen.
-func publishedMeanwhile(h *store.Handoff, me *journal.State) bool {
+func publishedMeanwhile(h *store.Handoff, me *sessionlog.State) bool {
 	bySession := h.Curated() && h.Session != ""
 	later := !me.Started.IsZero() && !h.Undated && h.Time.After(me.Started)
 	return bySession && later && h.Meta.ID != me.Parent

@@ -5,13 +5,15 @@ import (
 	"sync"
 
 	"github.com/handoff-toolkit/handoff/cmd/internal/agent"
-	"github.com/handoff-toolkit/handoff/cmd/internal/record"
-	"github.com/handoff-toolkit/handoff/cmd/internal/store/journal"
+	"github.com/handoff-toolkit/handoff/cmd/internal/archive"
+	"github.com/handoff-toolkit/handoff/cmd/internal/lifecycle"
+	"github.com/handoff-toolkit/handoff/cmd/internal/sessionlog"
+	"github.com/handoff-toolkit/handoff/cmd/internal/sessions"
 	"github.com/handoff-toolkit/handoff/cmd/internal/sys"
 	"github.com/handoff-toolkit/handoff/pkg/text"
 )
 
-// occasion returns the reason for the session's end, if it ends now, and what set off the write.
+// occasion returns the agent's reason for the session's end, if it ends now, and what set off the write.
 func (w *write) occasion() (ended, trigger string) {
 	switch hook := w.p.Hook; {
 	case !w.automatic || !w.p.FromAgent():
@@ -33,10 +35,10 @@ func (w *write) observe() error {
 		return nil
 	}
 	ended, trigger := w.occasion()
-	caughtUp := make(chan *journal.Facts, 1)
+	caughtUp := make(chan *sessionlog.Facts, 1)
 	w.recorded = sys.Begin(func() error {
 		defer close(caughtUp)
-		_, err := record.Update(p, p.Session, func(r *record.Recorder) error { return w.record(r, ended, caughtUp) })
+		_, err := p.Update(func(s *lifecycle.Session) error { return w.record(s, ended, caughtUp) })
 		return err
 	})
 	var err error
@@ -45,8 +47,8 @@ func (w *write) observe() error {
 		// In a sandbox a command may read the state and not write it.
 		err = w.recorded()
 		w.recorded = func() error { return nil }
-		w.state, _ = journal.ReadState(p.Store, p.Session)
-		facts, _ = journal.ReadFacts(p.Store, p.Session)
+		w.state, _ = sessionlog.ReadState(p.Store, p.Session)
+		facts, _ = sessionlog.Fold(sessionlog.Path(p.Store, p.Session), sessionlog.CachePath(p.Store, p.Session))
 	}
 	state := w.state
 	state.Worked = state.Worked && w.notes == nil
@@ -54,33 +56,36 @@ func (w *write) observe() error {
 		if facts == nil {
 			return ""
 		}
-		return record.Report(p, &state, facts, trigger).Markdown()
+		return (&sessions.Session{State: state, Facts: facts}).Report(trigger).Markdown()
 	})
 	return err
 }
 
-// record sends a copy of the facts as soon as they are known.
-func (w *write) record(r *record.Recorder, ended string, caughtUp chan<- *journal.Facts) error {
+// record sends the facts as soon as they are known.
+func (w *write) record(s *lifecycle.Session, ended string, caughtUp chan<- *sessionlog.Facts) error {
 	p := w.p
-	lastRead := r.State.Reading.Record
-	facts, err := r.Checkpoint(ended)
+	phase := sessionlog.Running
+	if ended != "" {
+		phase = sessionlog.Ended
+	}
+	before := s.State.Events
+	facts, err := s.Observe(phase, ended)
 	if err != nil {
 		return err
 	}
-	if r.State.Reading.Record != lastRead || r.State.Active.IsZero() || ended == agent.Clear {
-		r.State.Active = p.Now
+	if s.State.Events != before || s.State.Active.IsZero() || ended == agent.Clear {
+		s.State.Active = p.Now
 	}
 	if p.Hook.Event == agent.PreCompact {
-		r.State.Trigger = text.Head(p.Hook.Trigger, 20)
+		s.State.Trigger = text.Head(p.Hook.Trigger, 20)
 	}
-	w.state = *r.State
-	archives := ended != "" || w.notes != nil
-	caughtUp <- &journal.Facts{Digest: *facts.Digest.Clone(), Changes: facts.Changes, Damaged: facts.Damaged}
-	if !archives {
+	w.state = *s.State
+	caughtUp <- facts
+	if ended == "" && w.notes == nil {
 		return nil
 	}
-	if err := r.Archive(facts, false); err != nil && !sys.Forbidden(err) { // in a sandbox a later hook does it
-		record.TellUnarchived(p, err)
+	if err := s.Archive(facts, false); err != nil && !sys.Forbidden(err) { // in a sandbox a later hook does it
+		archive.TellFailure(p.Report, err)
 	}
 	return nil
 }

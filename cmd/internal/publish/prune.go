@@ -4,11 +4,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/handoff-toolkit/handoff/cmd/internal/agent"
+	"github.com/handoff-toolkit/handoff/cmd/internal/archive"
 	"github.com/handoff-toolkit/handoff/cmd/internal/project"
-	"github.com/handoff-toolkit/handoff/cmd/internal/record"
+	"github.com/handoff-toolkit/handoff/cmd/internal/sessionlog"
 	"github.com/handoff-toolkit/handoff/cmd/internal/store"
-	"github.com/handoff-toolkit/handoff/cmd/internal/store/journal"
 	"github.com/handoff-toolkit/handoff/cmd/internal/sys"
 	"github.com/handoff-toolkit/handoff/cmd/internal/thread"
 )
@@ -29,10 +28,10 @@ func pruneHistory(p *project.Project, locked *store.LockedHandoffs) error {
 		return slices.Contains(spared, h) || inUse[h.Session] || inUse[h.Meta.ID]
 	})
 	for _, h := range older {
-		if err := record.KeepHandoff(p, h.Document, true); sys.Forbidden(err) {
+		if err := keepHandoff(p, archive.Handoff{Document: h.Document, Durable: true}); sys.Forbidden(err) {
 			return nil // in a sandbox, a later write prunes
 		} else if err != nil {
-			record.TellUnarchived(p, err)
+			archive.TellFailure(p.Report, err)
 			return nil
 		}
 	}
@@ -65,15 +64,15 @@ func sparedHandoffs(p *project.Project, handoffs *store.Handoffs) []*store.Hando
 // idsInUse returns the sessions that are running, and the handoffs that they continue.
 func idsInUse(p *project.Project) map[string]bool {
 	inUse := map[string]bool{}
-	states, _ := journal.List(p.Store)
+	states, _ := sessionlog.List(p.Store)
 	for i := range states {
 		state := &states[i]
 		switch {
 		case state.PID == 0:
-		case state.Ended == "" && p.Running(state, states):
+		case state.Phase == sessionlog.Running && p.Life().Running(state, states):
 			inUse[state.ID] = true
 			inUse[state.Parent] = true
-		case state.Ended == agent.Clear && p.Now.Sub(state.Active) < 2*time.Second:
+		case state.Cleared() && p.Now.Sub(state.Active) < 2*time.Second:
 			inUse[state.Parent] = true // it hands that to the session about to start
 		}
 	}

@@ -9,11 +9,11 @@ import (
 	"strings"
 
 	"github.com/handoff-toolkit/handoff/cmd/internal/carry"
+	"github.com/handoff-toolkit/handoff/cmd/internal/lifecycle"
 	"github.com/handoff-toolkit/handoff/cmd/internal/project"
-	"github.com/handoff-toolkit/handoff/cmd/internal/record"
 	"github.com/handoff-toolkit/handoff/cmd/internal/rules"
+	"github.com/handoff-toolkit/handoff/cmd/internal/sessionlog"
 	"github.com/handoff-toolkit/handoff/cmd/internal/store"
-	"github.com/handoff-toolkit/handoff/cmd/internal/store/journal"
 	"github.com/handoff-toolkit/handoff/pkg/document"
 	"github.com/handoff-toolkit/handoff/pkg/text"
 )
@@ -26,7 +26,9 @@ type Request struct {
 	Export   bool
 
 	notes *document.Notes // nil for a snapshot alone
-	hash  string          // of the Notes as they were handed in
+	// hash is of the Notes as they were handed in, and stated of each item in them.
+	hash   string
+	stated []string
 	// automatic writes never displace anything of value.
 	automatic bool
 }
@@ -64,7 +66,7 @@ func outcome(result string, h *store.Handoff) *Written {
 type write struct {
 	Request
 	p        *project.Project
-	state    journal.State
+	state    sessionlog.State
 	observed func() string
 	locked   *store.LockedHandoffs
 	handoffs *store.Handoffs
@@ -83,6 +85,7 @@ func Notes(p *project.Project, raw string, r Request) (written *Written, err err
 		return wait(p, raw, r)
 	}
 	r.hash = text.Hash(r.notes.Markdown())
+	r.stated = append(carry.Hashes(r.notes), r.hash) // never empty, which means unknown
 	if masked := strings.Count(r.notes.Markdown(), "[REDACTED") - strings.Count(raw, "[REDACTED"); masked > 0 {
 		p.Report.Tellf("%s in the Notes or rules looked secret, and now read [REDACTED]", text.Count(masked, "value"))
 	}
@@ -97,7 +100,7 @@ func Notes(p *project.Project, raw string, r Request) (written *Written, err err
 // Snapshot writes a handoff, and makes it current unless that would bury another session's.
 func Snapshot(p *project.Project, r Request) (*Written, error) {
 	// Ignored is asked by itself, so that a git status that never ends cannot stop Notes from being saved.
-	p.Git.Start(project.Status, project.Recent, project.Tracking, project.Ignored)
+	p.Git.Start(store.AskStatus, store.AskRecent, store.AskTracking, store.AskIgnored)
 	p.KeepSessionsPrivate()
 	w := &write{p: p, Request: r}
 	unobserved := w.observe()
@@ -127,7 +130,7 @@ func (w *write) run() (_ *Written, err error) {
 		return nil, err
 	}
 	w.written.ID = doc.Meta.ID
-	content := rules.Sign(w.p, doc)
+	content := rules.Sign(w.p.Rules(), doc)
 	put := w.makeCurrent
 	if goesBeside {
 		put = w.putBeside
@@ -136,7 +139,7 @@ func (w *write) run() (_ *Written, err error) {
 		return nil, err
 	}
 	_ = w.recorded() // what follows needs its locks; the caller reports its failure
-	keep(w.p, doc, content)
+	keep(w.p, doc, w.stated)
 	w.finish(doc)
 	return &w.written, nil
 }
@@ -181,18 +184,18 @@ func (w *write) finish(doc *document.Document) {
 			p.Report.Tellf("warning: %s", warning)
 		}
 	}
-	rules.TellChanges(p, w.written.RulesAdded, w.written.RulesDropped)
+	rules.TellChanges(p.Rules(), w.written.RulesAdded, w.written.RulesDropped)
 	exportHash, err := w.export(doc)
 	err = errors.Join(err, copyToMain(p, doc))
 	if w.notes != nil && p.Session != "" {
 		// In a sandbox this fails, and the session is found by the handoff that it wrote.
-		_, _ = record.Update(p, p.Session, func(r *record.Recorder) error {
-			record.Wrote(r.State, doc)
+		_, _ = p.Update(func(r *lifecycle.Session) error {
+			lifecycle.Wrote(r.State, doc)
 			r.State.Export = cmp.Or(exportHash, r.State.Export)
 			return nil
 		})
 	}
-	record.Prune(p, nil)
+	p.Prune(nil)
 	if err = errors.Join(err, pruneHistory(p, w.locked)); err != nil {
 		p.Report.Tellf("the handoff is saved, but: %v", err)
 	}

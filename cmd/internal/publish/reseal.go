@@ -17,14 +17,14 @@ import (
 // refreshPin keeps the sealed copy of the pin in step with the file while Notes stay current.
 func refreshPin(p *project.Project, current *store.Handoff) error {
 	ourFormat := current.Meta.Version > 0 && current.CheckVersion() == nil
-	if !ourFormat || rules.ReadPin(p).Hash() == current.Meta.Pin || rules.WhyUntrusted(p, current) != "" {
+	if !ourFormat || rules.ReadPin(p.Rules()).Hash() == current.Meta.Pin || rules.WhyUntrusted(p.Rules(), current) != "" {
 		return nil
 	}
 	_, err := amend(p, func(a amendment) (*Written, error) {
 		if a.handoffs.Current == nil || a.handoffs.Current.Raw != current.Raw {
 			return nil, nil // a newer write has read the pin
 		}
-		rules.CopyPin(p, current.Document)
+		rules.CopyPin(p.Rules(), current.Document)
 		return a.rewrite(current)
 	})
 	return err
@@ -51,7 +51,7 @@ func (a amendment) restamp() (*Written, error) {
 	if p.Settings.TrustDisable {
 		return &Written{Result: kept, Path: path}, nil
 	}
-	key, err := rules.Key(p, false)
+	key, err := rules.Key(p.Rules(), false)
 	if err != nil {
 		return nil, err
 	}
@@ -73,8 +73,8 @@ func (a amendment) restamp() (*Written, error) {
 	if err := a.locked.Rewrite(path, sealed); err != nil {
 		return nil, err
 	}
-	rules.Current(p, h)
-	keep(p, doc, sealed)
+	rules.Current(p.Rules(), h)
+	keep(p, doc, nil)
 	return &Written{Result: amended, Path: path, ID: doc.Meta.ID}, copyToMain(p, doc)
 }
 
@@ -83,23 +83,23 @@ func Trust(p *project.Project) (*Written, error) { return amend(p, amendment.tru
 
 func (a amendment) trust() (*Written, error) {
 	p := a.p
-	key, err := rules.Key(p, true)
+	key, err := rules.Key(p.Rules(), true)
 	if err != nil {
 		return nil, err
 	}
 	current := a.handoffs.Current
-	if current != nil && p.Tracked(current) {
+	if current != nil && p.Git.Tracked(current) {
 		return nil, fmt.Errorf("git tracks %s, so it can never bind; if it is yours, run git rm --cached on it first", current.Path)
 	}
 	if current != nil && current.CheckVersion() != nil {
 		return nil, current.CheckVersion()
 	}
-	pin := rules.ReadPin(p)
-	book, err := rules.Update(p, current, func(b *rules.Book) {
+	pin := rules.ReadPin(p.Rules())
+	book, err := rules.Update(p.Rules(), current, func(b *rules.Book) {
 		if source := rules.CopyToTrust(b, a.handoffs); source != nil {
 			b.TakeEdits(source)
 		}
-		b.TakeAbroad()
+		b.TakeOtherMachines()
 		b.SealAll()
 	})
 	if err := cmp.Or(err, pin.Approve(key)); err != nil {
@@ -109,22 +109,22 @@ func (a amendment) trust() (*Written, error) {
 		return nil, ErrNoHandoff
 	}
 	doc := a.documentToTrust()
-	rules.CopyPin(p, doc)
+	rules.CopyPin(p.Rules(), doc)
 	book.CopyTo(doc)
 	written := &Written{Result: amended, Path: a.locked.CurrentPath(), ID: doc.Meta.ID}
 	if doc.PinMarked {
 		written.RulesAdded = rules.PinLines(document.Neutralise(doc.Pin))
 	}
 	written.RulesAdded = append(written.RulesAdded, rules.Lines(book.Items())...)
-	content := rules.Sign(p, doc)
-	keep(p, doc, content)
+	content := rules.Sign(p.Rules(), doc)
+	keep(p, doc, nil)
 	return written, a.locked.Publish(content, current)
 }
 
 // documentToTrust returns the newest handoff as this root's own, or else an empty one.
 func (a amendment) documentToTrust() *document.Document {
 	all := a.handoffs.All()
-	if len(all) == 0 || a.p.Tracked(all[0]) {
+	if len(all) == 0 || a.p.Git.Tracked(all[0]) {
 		return emptyDocument(a.p)
 	}
 	doc := all[0].Document

@@ -16,7 +16,7 @@ import (
 
 // changeRules moves the rules stated in notes, which may be nil, to the project's, and ends those that are being closed.
 func changeRules(p *project.Project, current *store.Handoff, merger *carry.Merger, notes *document.Notes, written *Written) (*rules.Book, error) {
-	book, err := rules.Update(p, current, func(b *rules.Book) {
+	book, err := rules.Update(p.Rules(), current, func(b *rules.Book) {
 		before := b.Items()
 		after, refused := merger.Rules(before, notes)
 		if refused != nil {
@@ -91,7 +91,7 @@ func AddRules(p *project.Project, texts, closing []string) (*Written, error) {
 func Close(p *project.Project, ids []string) (*Written, error) {
 	return amend(p, func(a amendment) (*Written, error) {
 		trial := carry.NewMerger(p.Now, ids)
-		trial.Merge(rules.Current(p, a.handoffs.Current).Items(), nil)
+		trial.Merge(rules.Current(p.Rules(), a.handoffs.Current).Items(), nil)
 		if h := a.loaded(); h != nil {
 			trial.CloseIn(new(*h.Document))
 		}
@@ -124,6 +124,6 @@ func (a amendment) close(merger *carry.Merger, stated *document.Notes) (written 
 	}
 	written.RulesAdded = changes.RulesAdded
 	written.RulesDropped = changes.RulesDropped
-	rules.TellChanges(a.p, written.RulesAdded, written.RulesDropped)
+	rules.TellChanges(a.p.Rules(), written.RulesAdded, written.RulesDropped)
 	return written, nil
 }

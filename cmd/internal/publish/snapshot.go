@@ -82,7 +82,7 @@ func describeRepo(b *strings.Builder, p *project.Project, inflightDirs string, p
 
 // recentCommits takes them from the previous handoff while HEAD has not moved, which spares a process.
 func recentCommits(p *project.Project, status *repo.Status, previous *store.Handoff) (commits []repo.Commit) {
-	if previous != nil && previous.Meta.Head == status.Head && !p.Tracked(previous) {
+	if previous != nil && previous.Meta.Head == status.Head && !p.Git.Tracked(previous) {
 		_, listed, _ := strings.Cut(previous.Snapshot, "### Recent commits\n\n```\n")
 		listed, _, _ = strings.Cut(listed, "```")
 		for line := range strings.Lines(listed) {

@@ -7,9 +7,9 @@ import (
 	"strings"
 
 	"github.com/handoff-toolkit/handoff/cmd/internal/drift"
+	"github.com/handoff-toolkit/handoff/cmd/internal/home"
 	"github.com/handoff-toolkit/handoff/cmd/internal/project"
 	"github.com/handoff-toolkit/handoff/cmd/internal/store"
-	"github.com/handoff-toolkit/handoff/cmd/internal/store/home"
 	"github.com/handoff-toolkit/handoff/cmd/internal/sys"
 	"github.com/handoff-toolkit/handoff/pkg/redact"
 )
@@ -32,7 +32,7 @@ func requestPath(draft string) string { return strings.TrimSuffix(draft, ".md") 
 
 // mustWait is false if no hook has run, since none would come for the draft.
 func mustWait(p *project.Project) bool {
-	return p.Sandboxed() && p.Session != "" && p.DraftPath() != p.Home.DraftPath(p.Session)
+	return p.Life().Sandboxed() && p.Session != "" && p.DraftPath() != p.Home.DraftPath(p.Session)
 }
 
 func wait(p *project.Project, raw string, r Request) (*Written, error) {

@@ -1,141 +1,282 @@
-// Package record takes what is new in a session's transcripts into its journal and its dump.
-// Start at [Update], which holds a session's lock, and [Recorder.CatchUp].
+// Package record takes what is new in a session's transcripts into its log and its dump.
+// It is the one path by which a transcript is read into anything that lasts. Start at [Recorder.CatchUp].
 package record
 
 import (
 	"cmp"
 	"io"
 	"os"
-	"path/filepath"
-	"strings"
+	"slices"
+	"time"
 
 	"github.com/handoff-toolkit/handoff/cmd/internal/agent"
-	"github.com/handoff-toolkit/handoff/cmd/internal/project"
-	"github.com/handoff-toolkit/handoff/cmd/internal/store/dump"
-	"github.com/handoff-toolkit/handoff/cmd/internal/store/journal"
+	"github.com/handoff-toolkit/handoff/cmd/internal/dump"
+	"github.com/handoff-toolkit/handoff/cmd/internal/sessionlog"
 	"github.com/handoff-toolkit/handoff/cmd/internal/sys"
+	"github.com/handoff-toolkit/handoff/pkg/digest"
+	"github.com/handoff-toolkit/handoff/pkg/redact"
+	"github.com/handoff-toolkit/handoff/pkg/transcript"
 )
 
-// Recorder changes one session's state, under its lock.
+// chunk is how much transcript is read between commits, which bounds both memory and the work
+// that a killed hook wastes.
+const chunk = 8 << 20
+
+// Log is what the lines go to.
+type Log interface {
+	Add(sessionlog.Line)
+	Known() sessionlog.Known
+	LoadSubagents()
+	Commit() error
+}
+
+// Recorder reads one session's transcripts. It changes State, which the caller commits.
 type Recorder struct {
-	State *journal.State
+	State *sessionlog.State
+	Log   Log
+	Agent agent.Agent
+	// DumpPath may be empty, for no dump.
+	DumpPath string
+	// Forgets tells the events that must be left out. It may be nil.
+	Forgets func(transcript.Event) bool
+	Now     time.Time
+	// Deadline, if set, is when a long read stops.
+	Deadline time.Time
 
-	p       *project.Project
-	journal *journal.Journal
-
-	file     *os.File // the transcript, or nil if it is missing
-	size     int64
-	dumpSize int64
-	// replaying means that the transcript is being read again from the top.
-	replaying bool
-	own       OwnRecords
-	subagents []string
+	file *os.File // the transcript, or nil if it is missing
+	size int64
+	dump *dump.Writer
+	// known holds what the log has, while something is being read again. skipping means that the last
+	// event was among that, and redump that the dump lacks it even so.
+	known            sessionlog.Known
+	skipping, redump bool
+	own              OwnRecords
 }
 
-// Update runs change on a session's state and commits it. The state that it returns is never nil.
-func Update(p *project.Project, id string, change func(*Recorder) error) (*journal.State, error) {
-	j, err := journal.Open(p.Store, id, p.Limits.Timeout)
-	if err != nil {
-		return &journal.State{}, err
+// Open opens the transcript that the state names, of which it will read at most limit bytes if that is not 0.
+func (r *Recorder) Open(limit int64) (err error) {
+	r.Close()
+	size := sys.Size(r.State.Transcript)
+	if size == 0 {
+		return nil
 	}
-	defer j.Close()
-	r := &Recorder{State: &j.State, p: p, journal: j}
-	defer r.closeTranscript()
-	r.attach()
-	if err := change(r); err != nil {
-		return &j.State, err
+	if r.file, err = sys.OpenAny(r.State.Transcript); err == nil {
+		r.size = min(size, cmp.Or(limit, size))
 	}
-	return &j.State, j.Commit()
+	return err
 }
 
-// fromAgent reports whether the agent itself is speaking of the session that is being recorded.
-func (r *Recorder) fromAgent() bool { return r.State.ID == r.p.Session && r.p.FromAgent() }
-
-// attach brings the state up to date with what the agent says.
-func (r *Recorder) attach() {
-	p := r.p
-	state := r.State
-	if state.Active.IsZero() {
-		state.Started = dump.BashStart(p.Store.SessionsDir(), state.ID)
-		state.Worktree = p.Worktree()
-		state.Unattended = state.ID == p.Session && p.Env.Unattended
-		if state.ID == p.Session {
-			r.setAgent(p.Agent)
-		}
-	}
-	r.p = p.With(p.AgentOf(state))
-	if state.ID == p.Session && !p.Settings.Archive {
-		state.Private = true
-	}
-	if !r.fromAgent() {
-		return
-	}
-	if p.Hook.Transcript != "" {
-		state.Transcript, _ = filepath.Abs(p.Hook.Transcript) // if that fails, it is looked up by id
-	}
-	state.DraftsDir = cmp.Or(p.Hook.DraftsDir, state.DraftsDir)
-	if !p.Gone {
-		state.Worktree = p.Worktree()
-	}
-	if p.Env.PID != state.PID || p.Hook.Event == agent.SessionStart {
-		state.PID = p.Env.PID
-		state.ProcessStart = sys.ProcessStart(p.Env.PID)
-	}
-	state.Unattended = p.Env.Unattended || state.Teammate
-	state.Summarised = false
-	state.Ended = ""
-	state.Settled = false
-	state.Active = cmp.Or(state.Active, p.Now)
-}
-
-func (r *Recorder) setAgent(a agent.Agent) {
-	r.p = r.p.With(a)
-	r.State.Agent = storedName(a)
-}
-
-func storedName(a agent.Agent) string { return strings.TrimPrefix(a.Traits().Name, agent.Default) }
-
-func (r *Recorder) closeTranscript() {
+// Close closes the transcript.
+func (r *Recorder) Close() {
 	if r.file != nil {
 		r.file.Close()
-		r.file = nil
 	}
+	r.file = nil
+	r.size = 0
 }
 
-// openTranscript follows a transcript that has moved.
-func (r *Recorder) openTranscript() {
-	r.closeTranscript()
-	state := r.State
-	if state.Ended == journal.Moved {
-		r.size = 0
-		return // what it does from there on is another project's
-	}
-	// A session's first hooks come before the file that they name exists.
-	stillToCome := state.Transcript != "" && state.Reading.Size == 0 && r.fromAgent()
-	if !stillToCome && !sys.Exists(state.Transcript) {
-		agents := agent.All{r.p.Agent}
-		if state.Active.IsZero() { // its state was lost
-			agents = r.p.Agents
-		}
-		if found := agents.Transcripts(agent.Query{Session: state.ID}); len(found) > 0 {
-			state.Transcript = found[0].Path
-			r.setAgent(found[0].Agent)
-		}
-	}
-	r.size = sys.Size(state.Transcript)
-	if r.size == 0 {
-		return
-	}
-	var err error
-	if r.file, err = os.Open(state.Transcript); err != nil {
-		r.p.Report.TellOnce("cannot read the transcript: " + err.Error())
-		r.size = 0
-	}
-}
-
-// TranscriptSize returns the transcript's size when it was last opened.
+// TranscriptSize returns the transcript's size when it was opened.
 func (r *Recorder) TranscriptSize() int64 { return r.size }
 
 func (r *Recorder) from(offset int64) io.Reader {
 	return io.NewSectionReader(r.file, offset, r.size-offset)
 }
+
+// CatchUp reads all that is new. With end, it closes the dump's last turn for that reason.
+func (r *Recorder) CatchUp(end string) error {
+	return r.catchUp(true, func() {
+		if end != "" && len(r.State.Heard.Stops) == 0 {
+			r.dump.End(end)
+		}
+	})
+}
+
+// CatchUpTurn is CatchUp for a hook of every turn, which may end with stop. Of many subagents
+// it reads only those that have just reported.
+func (r *Recorder) CatchUpTurn(stop *sessionlog.Stop) error {
+	return r.catchUp(r.State.ManySubagents.Size == 0, func() {
+		if stop != nil {
+			r.stop(*stop)
+		}
+	})
+}
+
+func (r *Recorder) catchUp(allSubagents bool, finish func()) error {
+	r.dump = &dump.Writer{Progress: &r.State.Dump, Now: r.Now}
+	r.findPlace()
+	reading := &r.State.Reading
+	// A read from the top that stopped halfway would not know what to skip.
+	mayStop := r.known == nil
+	if r.size-reading.Position.Offset > chunk {
+		sys.ExpectLongRead()
+	}
+	for reading.Position.Offset < r.size {
+		more, err := r.readChunk()
+		if err != nil {
+			return err
+		}
+		if !more {
+			break
+		}
+		if err := r.flush(); err != nil {
+			return err
+		}
+		if !mayStop {
+			continue
+		}
+		if err := r.Log.Commit(); err != nil || (!r.Deadline.IsZero() && time.Now().After(r.Deadline)) {
+			return err
+		}
+	}
+	if r.file != nil {
+		reading.Size = r.size
+	}
+	if r.State.Transcript != "" && allSubagents {
+		r.readAllSubagents()
+	}
+	r.known = nil
+	finish()
+	return r.flush()
+}
+
+// findPlace starts from the top if the transcript no longer holds what was read, or the dump what was written.
+func (r *Recorder) findPlace() {
+	state := r.State
+	reading := &state.Reading
+	offset := reading.Position.Offset
+	dumped := dump.Size(r.DumpPath)
+	r.redump = r.DumpPath != "" && r.file != nil && (dumped < state.Dump.Length || state.Dump.Length == 0)
+	switch {
+	case r.redump:
+		state.Dump = dump.Progress{}
+	case dumped < state.Dump.Length || state.Dump.Length == 0: // it is all that is left to read
+		state.Dump = dump.Progress{Length: dumped, Size: dumped}
+	}
+	if r.file == nil {
+		return
+	}
+	if state.Copied == sessionlog.Unsought {
+		state.Copied = endOfCopy(r.Agent, state.Transcript)
+	}
+	rewritten := offset > r.size || (offset > 0 && sys.TailHash(r.file, offset) != reading.TailHash)
+	if rewritten {
+		state.Usage = sessionlog.Usage{ModelID: state.Usage.ModelID}
+		state.Copied = 0
+	}
+	if state.Events > 0 && (rewritten || r.redump || offset == 0) {
+		r.known = r.Log.Known()
+	}
+	if rewritten || r.known != nil {
+		*reading = sessionlog.Reading{Unnamed: reading.Unnamed}
+	}
+}
+
+func (r *Recorder) readChunk() (more bool, err error) {
+	reading := &r.State.Reading
+	at := &reading.Position
+	at.Skim = r.DumpPath == ""
+	limit := at.Offset + chunk
+	err = r.Agent.Read(r.from(at.Offset), at, func(e transcript.Event) bool {
+		r.take(e)
+		more = e.Offset >= limit
+		return !more
+	})
+	r.sanitise(at)
+	reading.TailHash = sys.TailHash(r.file, at.Offset)
+	return more, err
+}
+
+// take passes an event on to the log and the dump.
+func (r *Recorder) take(e transcript.Event) {
+	state := r.State
+	if !e.Subagent && r.ofOtherSession(e) {
+		e.Copied = true
+	} else if !e.Subagent {
+		e.Copied = e.Offset < state.Copied
+		state.Usage.Observe(e)
+	}
+	if e.Kind == transcript.Result {
+		e.Tool = new(digest.ShortenCommand(*e.Tool)) // once, for the log and the dump
+	}
+	kept, isKept := digest.Trim(e)
+	if isKept && e.Kind != transcript.Result {
+		e.Text = kept.Text
+	}
+	if isKept {
+		unnamed := r.known != nil && !e.Time.IsZero() && !e.Time.After(state.Reading.Unnamed)
+		r.skipping = r.known.Take(&sessionlog.Line{Event: &kept}) || unnamed
+	}
+	switch {
+	case r.forgets(e):
+	case e.Subagent:
+		if isKept && !r.skipping {
+			r.add(kept)
+		}
+	case r.skipping && r.known != nil:
+		r.noteTurn(e)
+		if r.redump {
+			r.show(e)
+		}
+	default:
+		closes := r.settleHeard(e)
+		if isKept {
+			r.add(kept)
+		}
+		r.noteTurn(e)
+		r.show(e)
+		closes()
+	}
+	if e.Kind == transcript.Call && !state.RanShell {
+		state.RanShell = e.Tool.Command != "" && !digest.OnlyHandoff(e.Tool.Command)
+	}
+	if e.Kind == transcript.Result && e.Tool.Agent != "" {
+		r.readSubagent(e.Tool.Agent)
+	}
+}
+
+func (r *Recorder) add(e transcript.Event) {
+	r.Log.Add(sessionlog.Line{Event: &e})
+	NoteWork(r.State, e, r.known != nil)
+}
+
+func (r *Recorder) show(e transcript.Event) {
+	if r.DumpPath != "" && !e.Copied {
+		r.dump.Redacted(e)
+	}
+}
+
+func (r *Recorder) ofOtherSession(e transcript.Event) bool {
+	r.own.Found = r.State.Reading.Own
+	other := r.own.Excludes(e, r.State.ID, r.Agent, r.file)
+	r.State.Reading.Own = r.own.Found
+	return other
+}
+
+// flush writes the dump. The replies that the transcript has yet to show go at its end, where they
+// are replaced when it does: so a late reply is recorded at once, and once.
+func (r *Recorder) flush() error {
+	state := r.State
+	if r.DumpPath == "" {
+		return nil
+	}
+	preview := dump.Writer{Progress: new(state.Dump), Now: r.Now}
+	for _, stop := range state.Heard.Stops {
+		preview.Redacted(stop.Event())
+		preview.Close(stop.Time, stop.Why)
+	}
+	return r.dump.Flush(r.DumpPath, func() string { return dump.Header(state.ID, state.Transcript, r.Now) }, preview.Bytes())
+}
+
+// sanitise makes the unfinished halves in a position fit to store.
+func (r *Recorder) sanitise(at *agent.Position) {
+	for _, events := range []*[]transcript.Event{&at.Waiting, &at.Running} {
+		*events = slices.DeleteFunc(*events, func(e transcript.Event) bool { return e.Tool == nil || r.forgets(e) })
+		for i, e := range *events {
+			e.Tool = new(digest.ShortenCommand(*e.Tool))
+			e.Tool.Input = ""
+			(*events)[i] = redact.Event(e)
+		}
+	}
+}
+
+func (r *Recorder) forgets(e transcript.Event) bool { return r.Forgets != nil && r.Forgets(e) }

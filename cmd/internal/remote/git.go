@@ -24,6 +24,8 @@ import (
 type mirror struct {
 	dir, url   string
 	unattended bool
+	// hash is the kind for a new repository.
+	hash string
 }
 
 // branchPrefix is followed by a machine's random id.
@@ -47,6 +49,8 @@ func (m mirror) command(ctx context.Context, args ...string) *exec.Cmd {
 			"GIT_TERMINAL_PROMPT=", "GIT_ALLOW_PROTOCOL=", "GIT_CONFIG_NOSYSTEM=")
 		return strings.HasPrefix(v, "GIT_") && !kept
 	})
+	// The user's settings may ask for reftable, whose locks are not the ones that we clear.
+	cmd.Env = append(cmd.Env, "GIT_DEFAULT_HASH="+cmp.Or(m.hash, usualHash), "GIT_DEFAULT_REF_FORMAT=files", "LC_ALL=C")
 	if m.unattended {
 		cmd.Env = append(cmd.Env, "GIT_TERMINAL_PROMPT=0", "GIT_ASKPASS=",
 			"SSH_ASKPASS=", "SSH_ASKPASS_REQUIRE=never", "GCM_INTERACTIVE=never")
@@ -77,18 +81,47 @@ func (m mirror) run(limit time.Duration, stdin []byte, args ...string) (string, 
 
 // prepare makes the repository, and clears what a killed git left locked. Our own lock keeps any other away.
 func (m mirror) prepare() error {
-	ready := filepath.Join(m.dir, "ready")
-	if !sys.Exists(ready) {
-		if err := os.RemoveAll(m.dir); err != nil {
-			return err
-		}
-		if _, err := m.run(transferLimit, nil, "init", "--quiet", "--bare", "--template="); err != nil {
-			return err
-		}
-		return os.WriteFile(ready, nil, 0o600)
+	if !sys.Exists(filepath.Join(m.dir, "ready")) {
+		return m.create(usualHash)
 	}
 	for _, dir := range []string{"", "refs/ours", "refs/theirs"} {
 		sys.Sweep(filepath.Join(m.dir, dir), time.Now().Add(time.Hour), func(name string) bool { return strings.HasSuffix(name, ".lock") })
+	}
+	return nil
+}
+
+// The kinds of hash that a repository can have.
+const (
+	usualHash  = "sha1"
+	longerHash = "sha256"
+)
+
+// create makes the repository anew.
+func (m mirror) create(hash string) error {
+	if err := os.RemoveAll(m.dir); err != nil {
+		return err
+	}
+	m.hash = hash
+	if _, err := m.run(transferLimit, nil, "init", "--quiet", "--bare", "--template="); err != nil {
+		return err
+	}
+	return os.WriteFile(filepath.Join(m.dir, "ready"), []byte(hash), 0o600)
+}
+
+// otherHash returns the kind that the repository does not have.
+func (m mirror) otherHash() string {
+	if string(sys.Head(filepath.Join(m.dir, "ready"), 16)) == longerHash {
+		return usualHash
+	}
+	return longerHash
+}
+
+// matchHash follows the remote, as far as its branches show. An empty one tells only by refusing a push.
+func (m mirror) matchHash(tips map[string]string) error {
+	for _, tip := range tips {
+		if isLonger := len(tip) == 64; isLonger == (m.otherHash() == longerHash) {
+			return m.create(m.otherHash())
+		}
 	}
 	return nil
 }
@@ -111,6 +144,9 @@ func (m mirror) branches(patience time.Duration) (map[string]string, error) {
 	for line := range strings.Lines(listing) {
 		tip, ref, _ := strings.Cut(strings.TrimSpace(line), "\t")
 		machine, ours := strings.CutPrefix(ref, branchPrefix)
+		if !text.HasAnyPrefix(ref, "refs/heads/", "refs/tags/") {
+			continue // the host's own
+		}
 		if !ours || !text.IsHex(machine) || len(machine) > 64 || !text.IsHex(tip) {
 			return nil, fmt.Errorf("%s holds something else (%.80q); sync needs an empty repository of its own", m.shown(), ref)
 		}
@@ -130,6 +166,12 @@ func (m mirror) fetch(machines []string) error {
 		return fmt.Errorf("fetching from %s: %w", m.shown(), err)
 	}
 	return nil
+}
+
+// fetchOwn brings our own branch back into a mirror that has lost it.
+func (m mirror) fetchOwn(machine string) error {
+	_, err := m.run(transferLimit, nil, "fetch", "--quiet", "--no-tags", "--", m.url, "+"+branchPrefix+machine+":refs/ours/tip")
+	return err
 }
 
 // after returns a machine's commits since known, oldest first. If its branch was rewritten, that is all of them.
@@ -161,25 +203,51 @@ func (m mirror) commit(parent string, pack []byte) (string, error) {
 	return strings.TrimSpace(hash), err
 }
 
-func (m mirror) push(tip, machine string, force bool) error {
-	refspec := tip + ":" + branchPrefix + machine
-	if force {
-		refspec = "+" + refspec
+// Failures of a push that can be told apart.
+var (
+	errRefused   = errors.New("the remote refused it")
+	errLocked    = errors.New("the branch is locked there")
+	errOtherHash = errors.New("the remote has another kind of hash")
+)
+
+// push moves a machine's branch on to tip. If replaces is set, that is the one commit that it may drop for it.
+func (m mirror) push(tip, machine, replaces string) error {
+	ref := branchPrefix + machine
+	args := []string{"push", "--quiet", "--no-verify", "--no-thin"}
+	if replaces != "" {
+		args = append(args, "--force-with-lease="+ref+":"+replaces)
 	}
-	args := []string{"push", "--quiet", "--no-verify", "--no-thin", "--", m.url, refspec}
+	args = append(args, "--", m.url, tip+":"+ref)
+	isLocked := func(err error) bool {
+		return err != nil && strings.Contains(err.Error(), "cannot lock ref") && strings.Contains(err.Error(), "Unable to create")
+	}
 	_, err := m.run(transferLimit, nil, args...)
-	if err != nil && strings.Contains(err.Error(), "cannot lock ref") { // the git of a killed sync may just be finishing
-		time.Sleep(500 * time.Millisecond)
+	if isLocked(err) {
+		time.Sleep(500 * time.Millisecond) // the git of a killed sync may just be finishing
+		m.clearStaleLock(ref)
 		_, err = m.run(transferLimit, nil, args...)
 	}
-	if err != nil && text.ContainsAny(err.Error(), "non-fast-forward", "fetch first") {
-		return fmt.Errorf("something else has changed this machine's branch in %s, %s. If this home was copied from another machine, "+
-			"delete %s and run init again; otherwise delete that branch", m.shown(), branchPrefix+machine, filepath.Dir(m.dir))
+	switch {
+	case err == nil:
+		return nil
+	case isLocked(err):
+		err = fmt.Errorf("%w: %w", errLocked, err)
+	case strings.Contains(err.Error(), "hash algorithm"):
+		err = fmt.Errorf("%w: %w", errOtherHash, err)
+	case text.ContainsAny(err.Error(), "rejected]", "denying non-fast-forward", "remote: "):
+		err = fmt.Errorf("%w: %w", errRefused, err)
 	}
-	if err != nil {
-		return fmt.Errorf("pushing to %s: %w", m.shown(), err)
+	return fmt.Errorf("pushing to %s: %w", m.shown(), err)
+}
+
+// clearStaleLock removes what a killed git of ours left beside our branch, if the remote is on a disk.
+func (m mirror) clearStaleLock(ref string) {
+	dir := strings.TrimPrefix(m.url, "file://")
+	for _, gitDir := range []string{dir, filepath.Join(dir, ".git")} {
+		if lock := filepath.Join(gitDir, ref+".lock"); filepath.IsAbs(dir) {
+			sys.Sweep(filepath.Dir(lock), time.Now().Add(-time.Minute), func(name string) bool { return name == filepath.Base(lock) })
+		}
 	}
-	return nil
 }
 
 // collect packs the mirror, and deletes what no branch leads to any more.

@@ -1,146 +1,90 @@
 package remote
 
 import (
-	"bytes"
-	"cmp"
-	"encoding/json"
-	"errors"
 	"slices"
+	"time"
 
+	"github.com/handoff-toolkit/handoff/cmd/internal/archive"
 	"github.com/handoff-toolkit/handoff/cmd/internal/forget"
-	"github.com/handoff-toolkit/handoff/cmd/internal/store/archive"
+	"github.com/handoff-toolkit/handoff/cmd/internal/policy"
+	"github.com/handoff-toolkit/handoff/cmd/internal/sessionlog"
 )
 
-var errGap = errors.New("the start of a session is missing here")
-
-// incoming takes one machine's entries into the archive. Taking one twice changes nothing.
+// incoming takes one machine's news into the archive. Taking it twice changes nothing.
 type incoming struct {
 	*Sync
 	machine, name string
-	// projects is by the sender's id for each.
-	projects  map[string]archive.Project
-	news      map[archive.Project]*archive.Machine
-	grown     map[string]bool
-	forgotten []forget.Session
+	projects      map[string]archive.Project
+	grown         map[string]bool
+	stripCarried  func(*sessionlog.Notes)
 }
 
 func (s *Sync) newIncoming(a arrival) *incoming {
-	return &incoming{
-		Sync: s, machine: a.machine, name: cleanName(a.last.Name),
-		projects: map[string]archive.Project{}, news: map[archive.Project]*archive.Machine{}, grown: map[string]bool{},
-	}
+	return &incoming{s, a.machine, cleanName(a.last.Name), map[string]archive.Project{}, map[string]bool{}, forget.Carried(s.p)}
 }
 
-// projectOf finds the same repository here, at whatever path. Failing that it makes the project, which a later clone joins.
-func (in *incoming) projectOf(e entry) (archive.Project, error) {
-	if known, found := in.projects[e.Project]; found {
-		return known, nil
-	}
-	// A project that was sent before its first commit had no origin to go by.
-	candidates := slices.DeleteFunc(in.archive.Projects(), func(other archive.Project) bool {
-		return other.ID != e.Project && !other.Info().Origin.Same(e.Info.Origin)
-	})
-	here := in.archive.Project(e.Project)
-	var err error
-	if len(candidates) > 0 && !slices.Contains(candidates, here) {
-		here = candidates[0]
-	} else if len(here.Info().Origin.RootCommits) == 0 && in.archive.On() {
-		err = here.SetInfo(e.Info)
-	}
-	in.projects[e.Project] = here
-	return here, err
-}
-
-func (in *incoming) newsOf(here archive.Project) *archive.Machine {
-	if in.news[here] == nil {
-		in.news[here] = new(here.Machine(in.machine))
-		in.news[here].Name = in.name
-	}
-	return in.news[here]
-}
-
-func (in *incoming) take(e entry) error {
-	here, err := in.projectOf(e)
-	switch {
-	case err != nil:
-		return err
-	case e.Forgotten:
-		in.forget(here, e.Session)
-	case !here.On():
-	case e.Rules != nil:
-		in.newsOf(here).Rules = *e.Rules
-	default:
-		return in.takeSession(here, e)
-	}
-	return nil
-}
-
-func (in *incoming) forget(here archive.Project, id string) {
-	if !here.Buried(id) {
-		in.result.Forgotten++
-	}
-	if here.SharedName(archive.NoSession) == id {
-		id = archive.NoSession
-	}
-	in.forgotten = append(in.forgotten, forget.Session{ID: id, In: here})
-}
-
-func (in *incoming) takeSession(here archive.Project, e entry) error {
-	e.Head.ID = e.Session
-	e.Head.Machine = in.name
-	w, err := here.Open(e.Head, in.p.Limits.Timeout)
-	if err != nil {
-		return err
-	}
-	defer w.Close()
-	// A session that is ours, or that another machine has sent, keeps its one writer.
-	anothers := !w.IsNew() && w.Mark.From != in.machine
-	if anothers || w.Mark.Tombstone != "" {
+func (in *incoming) take(news archive.News) error {
+	if news.Checkout == nil {
 		return nil
 	}
-	held := w.Mark.Received - e.After
-	if held < 0 {
-		return errGap
+	project, known := in.projects[news.Checkout.ID]
+	if !known {
+		c, err := in.p.Policy().Checkout(news.Checkout.ID)
+		if err != nil || c == nil {
+			return err
+		}
+		project = archive.Open(in.p.Home, in.p.Policy().Project(c))
+		// The user's choices for all projects give way to those of a checkout here.
+		if i := slices.IndexFunc(project.Members, func(c *policy.Checkout) bool { return c.Machine == "" && c.Archive.Own }); i > 0 {
+			project.Own().Archive.Own = true
+		}
+		in.projects[news.Checkout.ID] = project
 	}
-	w.Mark.From = in.machine
-	for _, line := range e.Lines[min(held, len(e.Lines)):] {
-		w.Receive(line)
-		in.grown[here.ID+e.Session] = true
+	if news.Rules != nil && project.On() {
+		news.Rules.Machine = in.machine
+		return project.Folders[0].SetRules(*news.Rules)
 	}
-	in.noteNews(in.newsOf(here), e)
-	if e.Summary == nil || held > len(e.Lines) {
-		return w.Commit()
+	if len(news.Lines) == 0 {
+		return nil
 	}
-	summary := *e.Summary
-	summary.ID = e.Session
-	summary.Machine = in.name
-	summary.Root = cmp.Or(summary.Worktree, e.Head.Root)
-	summary.Clone = ""
-	summary.Worktree = ""
-	return w.SetSummary(&summary)
+	lines := archive.Received(news.Lines, in.name)
+	for _, line := range lines {
+		in.place(project, line)
+	}
+	return project.Write(news.Session, in.p.Limits.Timeout, func(w *archive.Writer) error {
+		before := w.State.Lines
+		w.Merge(lines)
+		in.grown[news.Session] = in.grown[news.Session] || w.State.Lines > before
+		return nil
+	})
 }
 
-func (in *incoming) noteNews(news *archive.Machine, e entry) {
-	switch summary := e.Summary; {
-	case summary == nil:
-	case summary.Real:
-		news.Remember(archive.Pointer{Session: e.Session, Time: summary.End})
-	case summary.Requests > 0 && !summary.End.Before(news.Slight.Time):
-		news.Slight = archive.Pointer{Session: e.Session, Time: summary.End}
-	}
-	for _, raw := range e.Lines {
-		var line archive.Line
-		isNotes := bytes.HasPrefix(raw, []byte(`{"notes":`)) && json.Unmarshal(raw, &line) == nil && line.Notes != nil
-		if isNotes && line.Notes.Text != "" && line.Notes.Time.After(news.Notes.Time) {
-			news.Notes = archive.Pointer{Session: e.Session, Time: line.Notes.Time}
+// place orders a line by what each machine had seen, whatever its clock said: it comes before all that is done
+// here from now on, and after the session that it took over from.
+func (in *incoming) place(project archive.Project, line sessionlog.Line) {
+	now := time.Now().UTC()
+	notLater := func(t *time.Time) {
+		if t.After(now) {
+			*t = now
 		}
 	}
-}
-
-func (in *incoming) finish() (err error) {
-	in.result.Received += len(in.grown)
-	for here, news := range in.news {
-		err = errors.Join(err, here.SetMachine(in.machine, *news))
+	if notes := line.Notes; notes != nil {
+		notLater(&notes.Time)
+		in.stripCarried(notes)
+		for _, parent := range project.Recent().Notes {
+			if parent.ID == notes.Meta.Parent && !parent.Time.Before(notes.Time) {
+				notes.Time = parent.Time.Add(time.Millisecond)
+			}
+		}
 	}
-	return errors.Join(err, forget.Abroad(in.p, in.forgotten))
+	status := line.Status
+	if status == nil {
+		return
+	}
+	notLater(&status.Started)
+	notLater(&status.Active)
+	notLater(&status.NotesTime)
+	if previous := project.Summary(status.Previous); previous != nil && previous.Machine != in.name && !previous.Active.Before(status.Active) {
+		status.Active = previous.Active.Add(time.Millisecond)
+	}
 }

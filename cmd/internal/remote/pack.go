@@ -12,11 +12,10 @@ import (
 
 	"filippo.io/age"
 
-	"github.com/handoff-toolkit/handoff/cmd/internal/agent"
-	"github.com/handoff-toolkit/handoff/cmd/internal/store/archive"
+	"github.com/handoff-toolkit/handoff/cmd/internal/archive"
+	"github.com/handoff-toolkit/handoff/cmd/internal/migrate"
 	"github.com/handoff-toolkit/handoff/cmd/internal/sys"
 	"github.com/handoff-toolkit/handoff/pkg/text"
-	"github.com/handoff-toolkit/handoff/pkg/transcript"
 )
 
 // Each commit of a branch holds two files: the format's name, and one pack of what was new.
@@ -25,12 +24,13 @@ const (
 	formatFile = "format"
 	packFile   = "pack"
 	formatName = "handoff-sync "
-	format     = formatName + "1\n"
+	version    = 2
+	format     = formatName + "2\n"
 )
 
 const (
 	// packBytes is the size at which a pack is closed, and maxPack the most that one may unpack to.
-	packBytes = 4 << 20
+	packBytes = 3 << 20
 	maxPack   = 64 << 20
 )
 
@@ -45,38 +45,8 @@ type header struct {
 	Name    string    `json:"name"`
 	Number  int       `json:"number"` // from 1, in its branch
 	Time    time.Time `json:"time"`
-}
-
-// entry is news of one project: its rules, a session's tombstone, or the next lines of a session.
-type entry struct {
-	Project string         `json:"project"`
-	Info    archive.Info   `json:"info"`
-	Rules   *archive.Rules `json:"rules,omitempty"`
-
-	Session   string `json:"session,omitempty"`
-	Forgotten bool   `json:"forgotten,omitempty"`
-
-	Head archive.Head `json:"head,omitzero"`
-	// After counts the session's lines before these.
-	After   int               `json:"after,omitempty"`
-	Lines   []json.RawMessage `json:"lines,omitempty"`
-	Summary *archive.Summary  `json:"summary,omitempty"`
-}
-
-// check refuses what would lead outside the archive, or pass for one of its own marks.
-func (e *entry) check() error {
-	if !text.IsHex(e.Project) || len(e.Project) > 64 {
-		return fmt.Errorf("%.80q is no project's id, and could lead outside the archive", e.Project)
-	}
-	if e.Rules == nil && (!agent.ValidID(e.Session) || e.Session == archive.NoSession) {
-		return fmt.Errorf("%.80q is no session's id, and could lead outside the archive", e.Session)
-	}
-	for _, line := range e.Lines {
-		if line[0] != '{' || transcript.Field(line, "v") != "" {
-			return errors.New("it holds a line that is no part of a session")
-		}
-	}
-	return nil
+	// Format is the version that it was read in.
+	Format int `json:"format,omitempty"`
 }
 
 func seal(key *age.X25519Identity, h header, entries []byte) ([]byte, error) {
@@ -115,30 +85,40 @@ func unseal(key *age.X25519Identity, pack []byte) ([]byte, error) {
 }
 
 // readPack returns the pack of a commit, checked.
-func readPack(from *files, key *age.X25519Identity, commit string) (h header, entries []entry, err error) {
+func (s *Sync) readPack(from *files, commit string) (h header, all []archive.News, err error) {
 	name, err := from.read(commit, formatFile, 1<<10)
 	if err != nil {
 		return h, nil, err
 	}
-	if version, _ := strconv.Atoi(text.Between(string(name), formatName, "\n")); version > 1 {
+	found, _ := strconv.Atoi(text.Between(string(name), formatName, "\n")) // 0 if it is none of ours
+	if found > version {
 		return h, nil, errNewer
-	} else if version != 1 {
+	} else if found < 1 {
 		return h, nil, errors.New("its format is not ours")
 	}
 	pack, err := from.read(commit, packFile, maxPack)
 	if err == nil {
-		pack, err = unseal(key, pack)
+		pack, err = unseal(s.key, pack)
 	}
 	if err != nil {
 		return h, nil, err
 	}
 	decoder := json.NewDecoder(bytes.NewReader(pack))
 	for err = decoder.Decode(&h); err == nil && decoder.More(); {
-		var e entry
-		if err = decoder.Decode(&e); err == nil {
-			err = e.check()
+		var raw json.RawMessage
+		var news archive.News
+		switch err = decoder.Decode(&raw); {
+		case err != nil:
+		case found < version:
+			news, err = migrate.News(raw, h.Machine, h.Time, s.p.Agents)
+		default:
+			err = json.Unmarshal(raw, &news)
 		}
-		entries = append(entries, e)
+		if err == nil {
+			err = news.Check()
+		}
+		all = append(all, news)
 	}
-	return h, entries, err
+	h.Format = found
+	return h, all, err
 }

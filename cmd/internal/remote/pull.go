@@ -8,6 +8,9 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/handoff-toolkit/handoff/cmd/internal/archive"
+	"github.com/handoff-toolkit/handoff/cmd/internal/forget"
+	"github.com/handoff-toolkit/handoff/cmd/internal/policy"
 	"github.com/handoff-toolkit/handoff/cmd/internal/store"
 )
 
@@ -24,13 +27,25 @@ type cursor struct {
 	header
 }
 
-func (s *Sync) receivedPath() string { return filepath.Join(s.archive.Dir, ".received.json") }
+func (s *Sync) receivedPath() string { return filepath.Join(archive.Dir(s.p.Home), ".received.json") }
 
 func (s *Sync) readReceived() (known received) {
-	if store.ReadJSON(s.receivedPath(), &known) != nil || known.Machines == nil {
-		return received{1, map[string]cursor{}} // taking a pack in twice changes nothing
+	if store.ReadVersion(s.receivedPath(), version, &known) != nil || known.Machines == nil {
+		known.Machines = map[string]cursor{} // taking a pack in twice changes nothing
 	}
+	known.Version = version
 	return known
+}
+
+// outdated names the machines whose last pack was of an earlier format.
+func (r received) outdated() (names []string) {
+	for _, c := range r.Machines {
+		if c.Format < version {
+			names = append(names, cleanName(c.Name))
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
 }
 
 // arrival is what is new on one machine's branch. All of it has been checked.
@@ -40,19 +55,17 @@ type arrival struct {
 	last      header
 	entries   int
 	rewritten bool
+	// tombstones and checkouts are taken in before any line.
+	tombstones []policy.Tombstone
+	checkouts  map[string]policy.Identity
 }
 
 func (s *Sync) pull(tips map[string]string) error {
 	arrived, err := s.fetch(tips, s.readReceived())
-	if err == nil {
-		err = s.receive(arrived)
+	if err != nil {
+		return err
 	}
-	if errors.Is(err, errGap) { // the project's archive was off or deleted when the earlier part came
-		if arrived, err = s.fetch(tips, received{}); err == nil {
-			err = s.receive(arrived)
-		}
-	}
-	return err
+	return s.receive(arrived)
 }
 
 // fetch reads every new pack before any is taken in, so that a bad one changes nothing here.
@@ -86,31 +99,40 @@ func (s *Sync) fetch(tips map[string]string, known received) (arrived []arrival,
 }
 
 func (s *Sync) check(machine string, known cursor) (a arrival, err error) {
-	a = arrival{machine: machine, last: known.header}
+	a = arrival{machine: machine, last: known.header, checkouts: map[string]policy.Identity{}}
 	if a.commits, err = s.git.after(machine, known.Tip); err != nil {
 		return a, err
 	}
-	err = s.eachPack(a.commits, func(i int, h header, entries []entry) error {
+	err = s.eachPack(a.commits, func(i int, h header, entries []archive.News) error {
 		begins := i == 0 && h.Number == 1
 		if h.Machine != machine || (!begins && h.Number != a.last.Number+1) {
 			return errors.New("it is out of its place")
 		}
 		a.rewritten = a.rewritten || (begins && known.Tip != "")
 		a.last = h
-		a.entries += len(entries)
+		for _, news := range entries {
+			if news.Tombstone != nil {
+				a.tombstones = append(a.tombstones, *news.Tombstone)
+			} else {
+				a.checkouts[news.Checkout.ID] = *news.Checkout
+			}
+			if news.Tombstone != nil || news.Rules != nil || len(news.Lines) > 0 {
+				a.entries++
+			}
+		}
 		return nil
 	})
 	return a, err
 }
 
-func (s *Sync) eachPack(commits []string, visit func(i int, h header, entries []entry) error) error {
+func (s *Sync) eachPack(commits []string, visit func(i int, h header, entries []archive.News) error) error {
 	from, err := s.git.openFiles()
 	if err != nil {
 		return err
 	}
 	defer from.close()
 	for i, commit := range commits {
-		h, entries, err := readPack(from, s.key, commit)
+		h, entries, err := s.readPack(from, commit)
 		if err == nil {
 			err = visit(i, h, entries)
 		}
@@ -122,21 +144,22 @@ func (s *Sync) eachPack(commits []string, visit func(i int, h header, entries []
 }
 
 // receive moves a machine's cursor only once all of its news is in.
-func (s *Sync) receive(arrived []arrival) error {
+func (s *Sync) receive(arrived []arrival) (err error) {
+	var tombstones []policy.Tombstone
+	for _, a := range arrived {
+		tombstones = append(tombstones, a.tombstones...)
+		for _, identity := range a.checkouts {
+			if _, err := s.p.Policy().Receive(cleanName(a.last.Name), identity); err != nil {
+				return err
+			}
+		}
+	}
+	if s.result.Forgotten, err = forget.Received(s.p, tombstones); err != nil {
+		return err
+	}
 	known := s.readReceived()
 	for _, a := range arrived {
-		in := s.newIncoming(a)
-		advance := s.Progress("receiving from "+in.name, int64(a.entries))
-		err := s.eachPack(a.commits, func(_ int, _ header, entries []entry) error {
-			for _, e := range entries {
-				if err := in.take(e); err != nil {
-					return err
-				}
-				advance(1)
-			}
-			return nil
-		})
-		if err = errors.Join(err, in.finish()); err != nil {
+		if err := s.takeIn(a); err != nil {
 			return err
 		}
 		if a.rewritten { // the old branch held what is now forgotten
@@ -148,4 +171,24 @@ func (s *Sync) receive(arrived []arrival) error {
 		}
 	}
 	return nil
+}
+
+func (s *Sync) takeIn(a arrival) error {
+	in := s.newIncoming(a)
+	advance := s.Progress("receiving from "+in.name, int64(a.entries))
+	err := s.eachPack(a.commits, func(_ int, _ header, entries []archive.News) error {
+		for _, news := range entries {
+			if err := in.take(news); err != nil {
+				return err
+			}
+			advance(1)
+		}
+		return nil
+	})
+	for _, grew := range in.grown {
+		if grew {
+			s.result.Received++
+		}
+	}
+	return err
 }

@@ -1,211 +1,261 @@
 package remote
 
 import (
+	"bytes"
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
+	"time"
 
-	"github.com/handoff-toolkit/handoff/cmd/internal/project"
-	"github.com/handoff-toolkit/handoff/cmd/internal/record"
+	"github.com/handoff-toolkit/handoff/cmd/internal/archive"
+	"github.com/handoff-toolkit/handoff/cmd/internal/codec"
 	"github.com/handoff-toolkit/handoff/cmd/internal/repo"
 	"github.com/handoff-toolkit/handoff/cmd/internal/rules"
+	"github.com/handoff-toolkit/handoff/cmd/internal/sessionlog"
 	"github.com/handoff-toolkit/handoff/cmd/internal/store"
-	"github.com/handoff-toolkit/handoff/cmd/internal/store/archive"
 	"github.com/handoff-toolkit/handoff/cmd/internal/sys"
+	installd "github.com/handoff-toolkit/handoff/install.d"
 	"github.com/handoff-toolkit/handoff/pkg/text"
 )
 
 // collectEvery is after how many packs the mirror's loose objects are packed.
 const collectEvery = 1000
 
-// change is a session whose file is not as it was last looked at.
-type change struct {
-	in archive.Project
-	// id is its own, and shared the one that it goes under.
-	id, shared string
-	size       int64
+// outgoing gathers news into packs, and pushes each by itself, so that a backlog keeps its progress.
+type outgoing struct {
+	*Sync
+	entries bytes.Buffer
+	// onceSent are the changes to what we know of the branch, for when the pack has gone.
+	onceSent []func()
+	// replaces is the tip whose place the next pack takes, if the branch begins anew. Until it has, kept is what is stored.
+	replaces string
+	kept     *sent
 }
 
-func (c change) key() string { return c.in.ID + "/" + c.shared }
-
-// push sends what is new. remoteTip is where the remote has our branch, if it has it at all.
-func (s *Sync) push(remoteTip string) error {
-	s.archiveSessions()
-	changes := s.changes()
-	lostTip := func() bool { return s.sent.Tip != "" && !s.git.has(s.sent.Tip) }
-	if slices.ContainsFunc(changes, s.isWithdrawn) || (remoteTip != s.sent.Tip && lostTip()) {
-		s.startOver()
-		changes = s.changes()
-	}
-	before := s.sent.Packs
-	err := s.pack(changes)
-	if err != nil && lostTip() {
-		s.startOver()
-		err = s.pack(s.changes())
-	}
-	if err != nil || s.sent.Tip == remoteTip && !s.sent.Rewritten {
+// push sends what is new. The tombstones go first and by themselves, so that they arrive whatever else fails.
+func (s *Sync) push() error {
+	projects := archive.Projects(s.p.Home)
+	s.archiveSessions(projects)
+	out := &outgoing{Sync: s}
+	if err := cmp.Or(out.addTombstones(), out.flush()); err != nil {
 		return err
 	}
-	if err := s.git.push(s.sent.Tip, s.sent.Machine, s.sent.Rewritten); err != nil {
+	changes := s.changes(projects)
+	if s.sent.HoldsForgotten {
+		if err := out.beginAnew(); err != nil {
+			return err
+		}
+		changes = s.changes(projects)
+	}
+	if err := out.addCheckouts(projects); err != nil {
 		return err
 	}
-	if !s.sent.Rewritten && before/collectEvery == s.sent.Packs/collectEvery {
-		return nil
-	}
-	s.sent.Rewritten = false
-	return cmp.Or(s.git.collect(), s.saveSent())
-}
-
-// isWithdrawn reports whether our branch holds a session that has since got a tombstone.
-func (s *Sync) isWithdrawn(c change) bool {
-	return s.sent.Sessions[c.key()].Lines > 0 && c.in.Buried(c.id)
-}
-
-// shareable reports whether a project may leave this machine.
-func shareable(in archive.Project) bool { return in.On() && !in.Excluded() }
-
-// checkouts returns the main checkout of each clone that may be sent, by project.
-func (s *Sync) checkouts() map[string][]*project.Project {
-	found := map[string][]*project.Project{}
-	for _, clone := range s.p.Home.Clones() {
-		// Another repository may stand at its path by now.
-		if shareable(s.archive.Project(clone.Project)) && sys.IsDir(clone.Root) && project.IsAt(clone) {
-			found[clone.Project] = append(found[clone.Project], s.p.At(repo.Find(clone.Root)))
-		}
-	}
-	return found
-}
-
-// archiveSessions goes on after a failure: that session goes with a later push.
-func (s *Sync) archiveSessions() {
-	for _, clones := range s.checkouts() {
-		for _, main := range clones {
-			err := record.ArchiveAll(main)
-			for _, root := range main.Store.Worktrees() {
-				if sys.IsDir(root) {
-					err = cmp.Or(err, record.ArchiveAll(main.At(repo.Find(root))))
-				}
-			}
-			if err != nil {
-				s.p.Report.Warnf("a session of %s is not up to date: %v", text.Path(main.Store.Root), err)
-			}
-		}
-	}
-}
-
-// changes lists an excluded project's sessions only if they were sent, and are now forgotten.
-func (s *Sync) changes() (found []change) {
-	for _, in := range s.archive.Projects() {
-		goes := shareable(in)
-		for _, id := range in.Sessions() {
-			c := change{in, id, in.SharedName(id), sys.Size(in.SessionPath(id))}
-			if c.size != s.sent.Sessions[c.key()].Size && (goes || s.isWithdrawn(c)) {
-				found = append(found, c)
-			}
-		}
-	}
-	return found
-}
-
-// pack commits the changes and any new rules to the mirror, and stores what has been done.
-func (s *Sync) pack(changes []change) error {
-	out := s.newOutgoing()
 	advance := s.Progress("sending", int64(len(changes)))
 	for _, c := range changes {
 		if err := out.addSession(c); err != nil {
-			return fmt.Errorf("session %s: %w", c.id, err)
+			return err
 		}
 		advance(1)
 	}
-	if err := out.addRules(); err != nil {
-		return err
+	if s.sent.Tip == "" { // an empty pack lets the next machine try its key
+		return out.send()
 	}
-	if out.entries.Len() > 0 || s.sent.Tip == "" {
-		if err := out.flush(); err != nil {
-			return err
-		}
-	} else if len(changes) == 0 {
-		return nil
-	}
-	return s.saveSent()
+	return out.flush()
 }
 
-func (o *outgoing) addSession(c change) error {
-	w, err := c.in.Open(archive.Head{ID: c.id}, o.p.Limits.Timeout)
-	if errors.Is(err, store.ErrNewer) {
-		o.result.Notices = append(o.result.Notices, err.Error())
+// addIfNew adds news unless the same has gone under that name.
+func (o *outgoing) addIfNew(name string, identity any, news archive.News) error {
+	hash := text.Hash(installd.JSON(identity))
+	if o.sent.Hashes[name] == hash {
 		return nil
 	}
-	if err != nil {
-		return err
-	}
-	done := o.sent.Sessions[c.key()]
-	if c.size < done.Size {
-		done = progress{}
-	}
-	e := entry{Project: c.in.ID, Info: c.in.Info(), Session: c.shared, After: done.Lines, Summary: c.in.Summary(c.id)}
-	mark := w.Mark
-	var lines []json.RawMessage
-	if mark.Tombstone == "" && mark.From == "" {
-		e.Head, lines, c.size, err = w.Content(done.Size)
-	}
-	w.Close() // a hook may be waiting
-	if err != nil {
-		return err
-	}
-	o.sent.Sessions[c.key()] = progress{c.size, done.Lines + len(lines)}
-	switch {
-	case mark.Tombstone == archive.Forgotten:
-		o.sent.Sessions[c.key()] = progress{Size: c.size}
-		return o.add(entry{Project: e.Project, Info: e.Info, Session: e.Session, Forgotten: true})
-	case mark.Tombstone != "", mark.From != "", c.size == done.Size:
+	o.onceSent = append(o.onceSent, func() { o.sent.Hashes[name] = hash })
+	return o.add(news)
+}
+
+// addTombstones sends those of every project: what has travelled can be forgotten from anywhere, and they hold no words.
+func (o *outgoing) addTombstones() error {
+	change, _ := o.p.Policy().Forgetting()
+	if o.sent.Hashes["tombstones"] == change {
 		return nil
 	}
-	o.result.Sent++
-	return o.addLines(e, lines)
-}
-
-// addLines splits a long session, so that no pack outgrows the limit. The summary goes with the last part.
-func (o *outgoing) addLines(e entry, lines []json.RawMessage) error {
-	part := e
-	part.Summary = nil
-	size := 0
-	for _, line := range lines {
-		if size > packBytes {
-			if err := o.add(part); err != nil {
-				return err
-			}
-			part.After += len(part.Lines)
-			part.Lines = nil
-			size = 0
-		}
-		part.Lines = append(part.Lines, line)
-		size += len(line)
-	}
-	part.Summary = e.Summary
-	return o.add(part)
-}
-
-func (o *outgoing) addRules() error {
-	for id, clones := range o.checkouts() {
-		var shared archive.Rules
-		for _, p := range clones {
-			if book, err := rules.ReadBook(p); err == nil {
-				book.Share(&shared)
-			}
-		}
-		encoded, _ := json.Marshal(shared) // strings and recent times cannot fail
-		hash := text.Hash(string(encoded))
-		neverAny := o.sent.Rules[id] == "" && len(shared.Open)+len(shared.Closed) == 0
-		if neverAny || o.sent.Rules[id] == hash {
+	for _, t := range o.p.Policy().Tombstones() {
+		if !t.IsForgotten() {
 			continue
 		}
-		o.sent.Rules[id] = hash
-		if err := o.add(entry{Project: id, Info: o.archive.Project(id).Info(), Rules: &shared}); err != nil {
+		t.Private = false
+		t.Withheld = nil
+		name := "tombstone " + t.Session
+		if o.sent.Sessions[t.Session].Gone && o.sent.Hashes[name] != text.Hash(installd.JSON(t.Records)) {
+			o.sent.HoldsForgotten = true
+		}
+		if err := o.addIfNew(name, t.Records, archive.News{Tombstone: &t}); err != nil {
 			return err
+		}
+	}
+	o.onceSent = append(o.onceSent, func() { o.sent.Hashes["tombstones"] = change })
+	return nil
+}
+
+// beginAnew replaces our branch with one that has only the tombstones. It is the only forced push, and
+// succeeds only while the remote has the branch where we left it.
+func (o *outgoing) beginAnew() error {
+	held := map[string]bool{}
+	for _, folder := range archive.Folders(o.p.Home) {
+		for _, id := range folder.Sessions() {
+			held[id] = true
+		}
+	}
+	for id, done := range o.sent.Sessions {
+		if done.Gone && !held[id] && !archive.IsShell(id) && !o.p.Policy().Tombstone(id).IsForgotten() {
+			return o.rename() // the branch has the only copy of a session
+		}
+	}
+	before := o.sent
+	o.sent = before.emptied()
+	o.replaces = before.Tip
+	o.kept = &before
+	err := cmp.Or(o.addTombstones(), o.send())
+	o.kept = nil
+	o.replaces = ""
+	if err == nil {
+		return o.git.collect()
+	}
+	o.sent = before
+	o.entries.Reset()
+	o.onceSent = nil
+	if !errors.Is(err, errRefused) {
+		return err
+	}
+	o.sent.HoldsForgotten = false
+	o.result.Notices = append(o.result.Notices, "the remote refused a forced push, so it keeps old, encrypted packs of what you forgot; your machines forget it all the same")
+	return o.saveSent()
+}
+
+// addCheckouts sends who each checkout is, and its rules.
+func (o *outgoing) addCheckouts(projects []archive.Project) error {
+	for _, project := range projects {
+		verdict := project.Decide("")
+		for _, c := range project.Members {
+			if c.Machine != "" || !verdict.MaySend() {
+				continue
+			}
+			news := archive.News{Checkout: &c.Identity}
+			if roots := c.Roots(); len(roots) > 0 {
+				if book, err := rules.ReadBook(o.p.At(repo.Find(roots[0])).Rules()); err == nil && len(book.Rules)+len(book.Closed) > 0 {
+					news.Rules = new(book.Shared(func(added time.Time) bool { return !verdict.Send.WasOff(added) }))
+				}
+			}
+			saysNothing := news.Rules == nil && c.Links == nil && !sys.IsDir(archive.FolderOf(o.p.Home, c.ID).Dir)
+			if saysNothing {
+				continue
+			}
+			if err := o.addIfNew("checkout "+c.ID, news, news); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
+}
+
+// addSession sends the lines that were written on this machine. A long session goes in parts.
+func (o *outgoing) addSession(c change) error {
+	path := c.folder.SessionPath(c.id)
+	done := o.sent.Sessions[c.id]
+	state, err := sessionlog.StateAt(path)
+	if errors.Is(err, store.ErrNewer) {
+		o.result.Notices = append(o.result.Notices, err.Error())
+	}
+	verdict := c.project.Decide(c.id)
+	if err != nil || !verdict.MaySend() {
+		return nil //nolint:nilerr // One that cannot be read has nothing to send.
+	}
+	if state.Log != done.Log {
+		done = progress{Log: state.Log, Gone: done.Gone}
+	}
+	var lines []sessionlog.Line
+	var said time.Time
+	done.Size, _, err = sessionlog.Read(path, done.Size, func(line sessionlog.Line) {
+		said = cmp.Or(line.Time(), said)
+		if line.From == "" && !verdict.Send.WasOff(said) {
+			lines = append(lines, line)
+		}
+	})
+	if len(lines) > 0 {
+		o.result.Sent++
+		done.Gone = true
+		o.sent.Sessions[c.id] = progress{o.sent.Sessions[c.id].Log, o.sent.Sessions[c.id].Size, true}
+	}
+	for len(lines) > 0 && err == nil {
+		n := 0
+		for size := o.entries.Len(); n < len(lines) && size < packBytes; n++ {
+			size += len(codec.Append(nil, &lines[n]))
+		}
+		err = o.add(archive.News{Checkout: &c.owner.Identity, Session: c.id, Lines: lines[:n]})
+		lines = lines[n:]
+	}
+	o.onceSent = append(o.onceSent, func() { o.sent.Sessions[c.id] = done })
+	return err
+}
+
+func (o *outgoing) add(news archive.News) error {
+	if err := text.WriteJSON(&o.entries, news); err != nil || o.entries.Len() < packBytes {
+		return err
+	}
+	return o.send()
+}
+
+// flush sends what has gathered, if anything.
+func (o *outgoing) flush() error {
+	if o.entries.Len() > 0 {
+		return o.send()
+	}
+	if o.onceSent == nil {
+		return nil
+	}
+	return o.noteSent()
+}
+
+func (o *outgoing) noteSent() error {
+	for _, note := range o.onceSent {
+		note()
+	}
+	o.onceSent = nil
+	o.entries.Reset()
+	return o.saveSent()
+}
+
+// send pushes one pack. The commit is noted first, so that after a kill it is known for ours.
+func (o *outgoing) send() error {
+	number := o.sent.Packs + 1
+	pack, err := seal(o.key, header{Machine: o.sent.Machine, Name: o.config.Name, Number: number, Time: time.Now().UTC()}, o.entries.Bytes())
+	if err != nil {
+		return err
+	}
+	tip, err := o.git.commit(o.sent.Tip, pack)
+	if err != nil {
+		return fmt.Errorf("storing a pack: %w", err)
+	}
+	stored := cmp.Or(o.kept, &o.sent)
+	const most = 64 // of pushes that keep failing
+	if stored.Tried == nil || len(stored.Tried) == most {
+		stored.Tried = map[string]int{}
+	}
+	stored.Tried[tip] = number
+	if err := store.WriteJSON(o.p.Home.SyncPath("sent.json"), stored); err != nil {
+		return err
+	}
+	if err := o.git.push(tip, o.sent.Machine, o.replaces); err != nil {
+		return err
+	}
+	o.kept = nil
+	o.replaces = ""
+	o.sent.Tip = tip
+	o.sent.Packs = number
+	o.sent.Tried = nil
+	o.result.Bytes += int64(len(pack))
+	if number%collectEvery == 0 {
+		err = o.git.collect()
+	}
+	return cmp.Or(o.noteSent(), err)
 }

@@ -12,9 +12,9 @@ import (
 
 	"filippo.io/age"
 
+	"github.com/handoff-toolkit/handoff/cmd/internal/forget"
+	"github.com/handoff-toolkit/handoff/cmd/internal/home"
 	"github.com/handoff-toolkit/handoff/cmd/internal/project"
-	"github.com/handoff-toolkit/handoff/cmd/internal/store/archive"
-	"github.com/handoff-toolkit/handoff/cmd/internal/store/home"
 	"github.com/handoff-toolkit/handoff/cmd/internal/sys"
 )
 
@@ -34,13 +34,12 @@ type Options struct {
 // Sync is this machine's end, locked.
 type Sync struct {
 	Options
-	p       *project.Project
-	archive archive.Archive
-	config  home.SyncConfig
-	key     *age.X25519Identity
-	git     mirror
-	sent    sent
-	result  Result
+	p      *project.Project
+	config home.SyncConfig
+	key    *age.X25519Identity
+	git    mirror
+	sent   sent
+	result Result
 	// Close releases the lock.
 	Close func()
 }
@@ -83,7 +82,7 @@ func Open(p *project.Project, o Options) (*Sync, error) {
 }
 
 func lock(p *project.Project, o Options) (s *Sync, err error) {
-	s = &Sync{Options: o, p: p, archive: archive.At(p.Home), git: mirror{dir: p.Home.SyncPath("mirror.git"), unattended: o.Unattended}}
+	s = &Sync{Options: o, p: p, git: mirror{dir: p.Home.SyncPath("mirror.git"), unattended: o.Unattended}}
 	if err := sys.MakeDirs(p.Home.SyncPath("")); err != nil {
 		return nil, err
 	}
@@ -108,21 +107,74 @@ func readConfig(h home.Home) (home.SyncConfig, error) {
 
 // Run pulls, pushes or does both, and records how that went.
 func (s *Sync) Run(pull, push bool) (Result, error) {
-	err := s.run(pull, push)
-	s.p.Home.NoteSync(err, s.result.Notices)
-	return s.result, err
+	pullErr, pushErr := s.run(pull, push)
+	if retry, err := s.mend(cmp.Or(pushErr, pullErr)); retry && err == nil {
+		pullErr, pushErr = s.run(pull, push)
+	}
+	s.note(pull, push, pullErr, pushErr)
+	if errors.Is(pushErr, pullErr) {
+		pullErr = nil
+	}
+	return s.result, errors.Join(pullErr, pushErr)
 }
 
-func (s *Sync) run(pull, push bool) error {
-	tips, err := s.git.branches(s.Patience)
-	if err != nil {
-		return err
+func (s *Sync) note(pull, push bool, pullErr, pushErr error) {
+	said := func(err error) string {
+		if err == nil {
+			return ""
+		}
+		return err.Error()
+	}
+	s.p.Home.NoteSync(pullErr != nil || pushErr != nil, func(last *home.LastSync) {
+		last.Notices = s.result.Notices
+		last.Outdated = s.readReceived().outdated()
+		if pull {
+			last.PullError = said(pullErr)
+			last.Pulled = time.Now().UTC()
+		}
+		if push {
+			last.PushError = said(pushErr)
+		}
+	})
+}
+
+// mend deals with a failure that need not last, and reports whether to try again.
+func (s *Sync) mend(failure error) (retry bool, err error) {
+	switch {
+	case errors.Is(failure, errOtherHash):
+		s.sent = s.sent.emptied()
+		return true, cmp.Or(s.git.create(s.git.otherHash()), s.saveSent())
+	case errors.Is(failure, errLocked): // nothing of ours can remove it from a host
+		return true, s.rename()
+	}
+	return errors.Is(failure, errRefused), nil // another copy of this home may just have pushed
+}
+
+func (s *Sync) run(pull, push bool) (pullErr, pushErr error) {
+	tips, err := s.tips()
+	if err != nil && push {
+		return err, err
+	} else if err != nil {
+		return err, nil
 	}
 	if pull {
-		// Another machine's fault must not keep our own work from the rest.
-		if err = s.pull(tips); !push {
-			return err
-		}
+		pullErr = s.pull(tips)
 	}
-	return errors.Join(err, s.push(tips[s.sent.Machine]))
+	// Another machine's fault must not keep our own work from the rest.
+	if push {
+		pushErr = cmp.Or(forget.Finish(s.p), s.push())
+	}
+	return pullErr, pushErr
+}
+
+// tips returns where each machine's branch is, once the mirror and our own branch agree with that.
+func (s *Sync) tips() (map[string]string, error) {
+	tips, err := s.git.branches(s.Patience)
+	if err == nil {
+		err = s.git.matchHash(tips)
+	}
+	if err == nil {
+		err = s.reconcile(tips[s.sent.Machine])
+	}
+	return tips, err
 }

@@ -11,9 +11,9 @@ import (
 
 	"filippo.io/age"
 
+	"github.com/handoff-toolkit/handoff/cmd/internal/home"
 	"github.com/handoff-toolkit/handoff/cmd/internal/project"
 	"github.com/handoff-toolkit/handoff/cmd/internal/store"
-	"github.com/handoff-toolkit/handoff/cmd/internal/store/home"
 	"github.com/handoff-toolkit/handoff/cmd/internal/sys"
 	"github.com/handoff-toolkit/handoff/pkg/text"
 )
@@ -61,7 +61,7 @@ func Init(p *project.Project, setup Setup, o Options) (Result, error) {
 	if err = s.saveSetup(); err == nil {
 		err = s.receive(arrived)
 	}
-	p.Home.NoteSync(err, s.result.Notices)
+	s.note(true, true, err, nil)
 	return s.result, err
 }
 
@@ -70,7 +70,7 @@ func (s *Sync) tryRemote() ([]arrival, error) {
 	if err := cmp.Or(s.git.prepare(), s.readSent()); err != nil {
 		return nil, err
 	}
-	tips, err := s.git.branches(s.Patience)
+	tips, err := s.tips()
 	if err != nil {
 		return nil, err
 	}
@@ -78,15 +78,12 @@ func (s *Sync) tryRemote() ([]arrival, error) {
 	if err != nil {
 		return nil, err
 	}
-	if tips[s.sent.Machine] != "" && s.sent.Packs == 0 {
-		return nil, errWrongKey
-	}
 	// An empty pack lets the next machine try its key at once.
-	out := s.newOutgoing()
-	if err := cmp.Or(out.flush(), s.saveSent()); err != nil {
-		return nil, err
+	err = (&outgoing{Sync: s}).send()
+	if retry, failed := s.mend(err); retry && failed == nil {
+		err = (&outgoing{Sync: s}).send()
 	}
-	return arrived, s.git.push(s.sent.Tip, s.sent.Machine, s.sent.Rewritten)
+	return arrived, err
 }
 
 func (s *Sync) saveSetup() error {

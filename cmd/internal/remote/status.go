@@ -5,9 +5,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/handoff-toolkit/handoff/cmd/internal/store/archive"
-	"github.com/handoff-toolkit/handoff/cmd/internal/store/home"
-	"github.com/handoff-toolkit/handoff/pkg/text"
+	"github.com/handoff-toolkit/handoff/cmd/internal/archive"
+	"github.com/handoff-toolkit/handoff/cmd/internal/home"
 )
 
 // Status is where sync stands.
@@ -18,7 +17,7 @@ type Status struct {
 	Last     home.LastSync `json:"last"`
 	Machines []Machine     `json:"machines"`
 	Projects []Project     `json:"projects"`
-	// Unpushed means that the remote lacks packs that are made already.
+	// Unpushed means that the last push did not get through.
 	Unpushed bool `json:"unpushed"`
 	// Problem says why nothing is known of what is waiting to come.
 	Problem string `json:"problem,omitempty"`
@@ -30,6 +29,8 @@ type Machine struct {
 	LastPush time.Time `json:"last_push"`
 	// Waiting counts the updates to sessions and rules that a pull would bring.
 	Waiting int `json:"waiting"`
+	// Outdated means that it has not been upgraded, and so cannot read what we send, tombstones included.
+	Outdated bool `json:"outdated,omitempty"`
 }
 
 // Project is one of those in this machine's archive.
@@ -42,38 +43,33 @@ type Project struct {
 }
 
 // Projects lists the archive's, without what is waiting.
-func Projects(h home.Home) []Project {
-	projects := []Project{}
-	for _, in := range archive.At(h).Projects() {
-		projects = append(projects, describe(in))
-	}
-	return projects
-}
+func Projects(h home.Home) []Project { return describe(archive.Projects(h), nil) }
 
-func describe(in archive.Project) Project {
-	return Project{Name: text.Line(in.Info().Name), Sessions: in.Count(), Excluded: !shareable(in)}
+func describe(projects []archive.Project, waiting map[string]int) []Project {
+	described := []Project{}
+	for _, p := range projects {
+		described = append(described, Project{p.Own().Name(), p.Recent().Count, !p.Decide("").MaySend(), waiting[p.Key()]})
+	}
+	return described
 }
 
 // Status asks the remote, and takes nothing in.
 func (s *Sync) Status() Status {
 	status := Status{URL: s.git.shown(), Name: s.config.Name, Manual: s.config.Manual, Last: s.p.Home.LastSync(), Machines: []Machine{}}
-	s.archiveSessions()
-	waiting := map[archive.Project]int{}
-	for _, c := range s.changes() {
-		if c.in.Mark(c.id).From == "" {
-			waiting[c.in]++
+	projects := archive.Projects(s.p.Home)
+	s.archiveSessions(projects)
+	waiting := map[string]int{}
+	for _, c := range s.changes(projects) {
+		if summary := c.folder.Summary(c.id); summary != nil && summary.Machine == "" {
+			waiting[c.project.Key()]++
 		}
 	}
-	for _, in := range s.archive.Projects() {
-		project := describe(in)
-		project.Waiting = waiting[in]
-		status.Projects = append(status.Projects, project)
-	}
+	status.Projects = describe(projects, waiting)
 	known := s.readReceived()
 	tips, err := s.git.branches(s.Patience)
 	var arrived []arrival
 	if err == nil {
-		status.Unpushed = tips[s.sent.Machine] != s.sent.Tip
+		status.Unpushed = len(s.sent.Tried) > 0 || tips[s.sent.Machine] != s.sent.Tip
 		arrived, err = s.fetch(tips, known)
 	}
 	status.Problem = strings.Join(s.result.Notices, "; ")
@@ -82,10 +78,10 @@ func (s *Sync) Status() Status {
 	}
 	for _, a := range arrived {
 		delete(known.Machines, a.machine)
-		status.Machines = append(status.Machines, Machine{cleanName(a.last.Name), a.last.Time, a.entries})
+		status.Machines = append(status.Machines, Machine{cleanName(a.last.Name), a.last.Time, a.entries, a.last.Format < version})
 	}
 	for _, c := range known.Machines {
-		status.Machines = append(status.Machines, Machine{cleanName(c.Name), c.Time, 0})
+		status.Machines = append(status.Machines, Machine{cleanName(c.Name), c.Time, 0, c.Format < version})
 	}
 	slices.SortFunc(status.Machines, func(a, b Machine) int { return b.LastPush.Compare(a.LastPush) })
 	return status

@@ -83,6 +83,8 @@ type Status struct {
 	Upstream      string
 	Ahead, Behind int
 	Changes       []Change
+	// Hidden are the untracked files that were taken out of Changes, in lower case.
+	Hidden []string
 	// Unfinished describes a rebase, merge or the like that git is in the middle of.
 	Unfinished string
 

@@ -3,7 +3,6 @@ package repo
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"path"
@@ -35,11 +34,10 @@ func (c Checkout) Track(ctx context.Context, paths ...string) Tracking {
 
 // IndexStamp changes whenever git's index does, and so whenever Track's answer may. It is empty if there is none.
 func (c Checkout) IndexStamp() string {
-	info, err := os.Stat(filepath.Join(c.GitDir, "index"))
-	if err != nil || !c.InGit() {
+	if !c.InGit() {
 		return ""
 	}
-	return fmt.Sprintf("%d@%d", info.Size(), info.ModTime().UnixNano())
+	return sys.Stamp(filepath.Join(c.GitDir, "index"))
 }
 
 // NoneTracked is what Track answers if git tracks none of the paths.

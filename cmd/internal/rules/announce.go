@@ -2,14 +2,13 @@ package rules
 
 import (
 	"github.com/handoff-toolkit/handoff/cmd/internal/carry"
-	"github.com/handoff-toolkit/handoff/cmd/internal/project"
 	"github.com/handoff-toolkit/handoff/cmd/internal/store"
 	"github.com/handoff-toolkit/handoff/pkg/document"
 	"github.com/handoff-toolkit/handoff/pkg/text"
 )
 
 // TellChanges tells the user of each rule that was added or dropped.
-func TellChanges(p *project.Project, added, dropped []string) {
+func TellChanges(p *Site, added, dropped []string) {
 	for _, rule := range added {
 		p.Report.Tellf("rule added: %s", text.Clip(text.Line(rule), 160))
 	}
@@ -19,7 +18,7 @@ func TellChanges(p *project.Project, added, dropped []string) {
 }
 
 // Announce tells the user how the binding rules differ from those that they last heard about.
-func Announce(p *project.Project, told, binding []string) {
+func Announce(p *Site, told, binding []string) {
 	const most = 12
 	var now []string
 	for _, line := range binding {
@@ -34,7 +33,7 @@ func Announce(p *project.Project, told, binding []string) {
 	if more := max(0, len(added)-most) + max(0, len(dropped)-most); more > 0 {
 		p.Report.Tellf("%s more to the rules: see handoff-load show", text.Count(more, "change"))
 	}
-	if len(added)+len(dropped) > 0 && !p.Env.Unattended {
+	if len(added)+len(dropped) > 0 && !p.Unattended {
 		// If this fails, the user is merely told again.
 		_ = p.Store.UpdateLedger(func(l *store.Ledger) { l.Told = now })
 	}

@@ -10,22 +10,22 @@ import (
 	"time"
 
 	"github.com/handoff-toolkit/handoff/cmd/internal/carry"
-	"github.com/handoff-toolkit/handoff/cmd/internal/project"
+	"github.com/handoff-toolkit/handoff/cmd/internal/policy"
 	"github.com/handoff-toolkit/handoff/cmd/internal/store"
-	"github.com/handoff-toolkit/handoff/cmd/internal/store/home"
+	"github.com/handoff-toolkit/handoff/cmd/internal/sys"
 	"github.com/handoff-toolkit/handoff/pkg/document"
 	"github.com/handoff-toolkit/handoff/pkg/seal"
 	"github.com/handoff-toolkit/handoff/pkg/text"
 )
 
-// Book is the one set of rules that a clone and its worktrees have. It lies outside the checkout.
+// Book is the one set of rules that a checkout and its worktrees have. It lies outside the checkout.
 type Book struct {
 	Version int    `json:"v"`
 	Rules   []Rule `json:"rules"`
 	// Closed maps a hash of each closed rule's wording to when it was closed, so that no copy brings it back.
 	Closed map[string]time.Time `json:"closed,omitempty"`
 
-	p   *project.Project
+	p   *Site
 	key []byte
 	// keyErr says why nothing can be sealed or verified.
 	keyErr error
@@ -41,26 +41,26 @@ type Rule struct {
 }
 
 // ReadBook returns the project's rules. A book that cannot be read is empty.
-func ReadBook(p *project.Project) (*Book, error) {
+func ReadBook(p *Site) (*Book, error) {
 	b := &Book{p: p, place: p.Store.Main}
 	b.key, b.keyErr = Key(p, false)
-	clone, err := p.Clone()
+	checkout, err := p.checkout()
 	if err != nil {
 		return b, err
 	}
-	b.place = clone.Root
-	if err := store.ReadJSON(bookPath(clone), b); errors.Is(err, store.ErrNewer) {
+	b.place = checkout.Root
+	if err := store.ReadJSON(bookPath(checkout), b); errors.Is(err, store.ErrNewer) {
 		return b, err
 	}
 	return b, nil
 }
 
-func bookPath(clone *home.Clone) string { return filepath.Join(clone.Dir, "rules.json") }
+func bookPath(checkout *policy.Checkout) string { return filepath.Join(checkout.Dir, "rules.json") }
 
 // Update changes the project's rules under their lock, and returns them as they then are. It first
 // takes in any edits that a sealed copy in current holds. If they cannot be stored, as in a sandbox,
 // the Book is still returned with the error.
-func Update(p *project.Project, current *store.Handoff, change func(*Book)) (*Book, error) {
+func Update(p *Site, current *store.Handoff, change func(*Book)) (*Book, error) {
 	unlock, lockErr := lockBook(p)
 	if lockErr == nil {
 		defer unlock()
@@ -78,17 +78,36 @@ func Update(p *project.Project, current *store.Handoff, change func(*Book)) (*Bo
 	if err := cmp.Or(lockErr, err); err != nil {
 		return b, err
 	}
-	clone, _ := p.Clone()
+	checkout, _ := p.checkout()
 	b.Version = 1
-	return b, store.WriteJSON(bookPath(clone), b)
+	return b, store.WriteJSON(bookPath(checkout), b)
 }
 
-func lockBook(p *project.Project) (unlock func(), err error) {
-	clone, err := p.Clone()
+// HasBook reports whether the checkout's rules have been stored, or cannot be.
+func HasBook(p *Site) bool {
+	checkout, err := p.checkout()
+	return err != nil || sys.Exists(bookPath(checkout))
+}
+
+// StartBook stores the rules for the first time, with some that were closed before.
+func StartBook(p *Site, closed []document.Item, at time.Time) error {
+	_, err := Update(p, nil, func(b *Book) {
+		b.Version = 1
+		for _, item := range closed {
+			if b.index(item) < 0 {
+				b.close(item, at)
+			}
+		}
+	})
+	return err
+}
+
+func lockBook(p *Site) (unlock func(), err error) {
+	checkout, err := p.checkout()
 	if err != nil {
 		return nil, err
 	}
-	return store.LockDir(clone.Dir)
+	return store.LockDir(checkout.Dir)
 }
 
 func (b *Book) sealOf(item document.Item) string {

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/handoff-toolkit/handoff/cmd/internal/carry"
-	"github.com/handoff-toolkit/handoff/cmd/internal/project"
 	"github.com/handoff-toolkit/handoff/cmd/internal/store"
 	"github.com/handoff-toolkit/handoff/cmd/internal/sys"
 	"github.com/handoff-toolkit/handoff/pkg/document"
@@ -18,12 +17,12 @@ import (
 // key can edit it and seal it again: the bash tool, an earlier release, or a write in a sandbox.
 
 // WhyUntrusted says why a document's copy of the rules cannot be taken in, with the fix. It is empty if it can.
-func WhyUntrusted(p *project.Project, h *store.Handoff) string {
+func WhyUntrusted(p *Site, h *store.Handoff) string {
 	write := p.Command("handoff-write")
 	trust := "check them, then run " + write + " --trust"
 	key, keyErr := Key(p, false)
 	switch sealErr := seal.Verify(key, h.Raw); {
-	case p.Tracked(h):
+	case p.Git.Tracked(h):
 		return "git tracks " + store.CurrentPath + ", so it may have come with a clone; if it is yours, run git rm --cached on it"
 	case keyErr != nil:
 		return whyNoKey(p, keyErr)
@@ -35,16 +34,14 @@ func WhyUntrusted(p *project.Project, h *store.Handoff) string {
 		return "it was sealed for another project, or before this one moved; " + trust
 	case !h.RulesMarked && h.Rules != "":
 		return "its markers are out of order; " + trust
-	case slices.Contains(p.Store.Ledger().Retired, h.Meta.ID):
-		return "it is an older handoff that was copied back; " + trust
 	case p.Git.Tracking().Err != nil && p.Store.InGit():
 		return "git could not say whether it is tracked (" + p.Git.Tracking().Err.Error() + "); make git work here"
 	}
 	return ""
 }
 
-func whyNoKey(p *project.Project, keyErr error) string {
-	if p.Settings.TrustDisable {
+func whyNoKey(p *Site, keyErr error) string {
+	if p.TrustDisable {
 		return "HANDOFF_TRUST_DISABLE is set; unset it, check them, then run " + p.Command("handoff-write") + " --trust"
 	}
 	return keyErr.Error()
@@ -83,31 +80,16 @@ func (b *Book) edits(h *store.Handoff) (added, dropped []document.Item) {
 
 // takeIn takes the edits of the copies that verify. The first time, that is how a project's rules get here.
 func (b *Book) takeIn(current *store.Handoff) {
-	first := b.Version == 0
 	if b.p.Store.Linked() {
 		main, _ := b.p.Main().Store.Current() // a damaged one has no rules
-		b.takeIfTrusted(b.p.Main(), main, first)
+		b.takeIfTrusted(b.p.Main(), main)
 	}
-	b.takeIfTrusted(b.p, current, first)
+	b.takeIfTrusted(b.p, current)
 }
 
-func (b *Book) takeIfTrusted(p *project.Project, h *store.Handoff, first bool) {
-	added, dropped := b.edits(h)
-	hasHistory := first && h != nil && p.Store.CountHistory() > 0
-	if (len(added)+len(dropped) == 0 && !hasHistory) || WhyUntrusted(p, h) != "" {
-		return
-	}
-	b.TakeEdits(h)
-	if !first {
-		return
-	}
-	// The first release closed a rule by leaving it out of the next handoff.
-	for _, old := range p.Store.Handoffs(store.All).History {
-		for _, item := range carry.RulesOf(old.Document) {
-			if b.index(item) < 0 && old.Time.Before(h.Time) {
-				b.close(item, h.Time)
-			}
-		}
+func (b *Book) takeIfTrusted(p *Site, h *store.Handoff) {
+	if added, dropped := b.edits(h); len(added)+len(dropped) > 0 && WhyUntrusted(p, h) == "" {
+		b.TakeEdits(h)
 	}
 }
 
@@ -133,7 +115,7 @@ func CopyToTrust(b *Book, handoffs *store.Handoffs) *store.Handoff {
 		return current
 	}
 	newest := handoffs.Find(func(h *store.Handoff) bool { return h.Rules != "" })
-	if newest == nil || b.p.Tracked(newest) {
+	if newest == nil || b.p.Git.Tracked(newest) {
 		return current
 	}
 	return newest

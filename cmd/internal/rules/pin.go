@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/handoff-toolkit/handoff/cmd/internal/project"
 	"github.com/handoff-toolkit/handoff/cmd/internal/store"
 	"github.com/handoff-toolkit/handoff/cmd/internal/sys"
 	"github.com/handoff-toolkit/handoff/pkg/document"
@@ -23,7 +22,7 @@ const maxPin = 64 << 10
 type Pin struct {
 	Body string
 	// Owner is the checkout that holds it. A worktree with none has the main checkout's.
-	Owner *project.Project
+	Owner *Site
 
 	name   string
 	path   string
@@ -31,9 +30,9 @@ type Pin struct {
 }
 
 // ReadPin reads the pin. If it cannot be read, the user is told and its Body is empty.
-func ReadPin(p *project.Project) Pin {
+func ReadPin(p *Site) Pin {
 	pin := Pin{Owner: p}
-	pin.name, pin.inside = p.PinName()
+	pin.name, pin.inside = p.Store.Name(p.PinnedFile)
 	var err error
 	if pin.inside {
 		pin.path = filepath.Join(p.Store.Root, pin.name)
@@ -42,7 +41,7 @@ func ReadPin(p *project.Project) Pin {
 		pin.path = pin.name
 		pin.Body, _, err = sys.Read(pin.path, maxPin)
 	}
-	pin.Body = p.Text(pin.name, pin.Body)
+	pin.Body = sys.Text(p.Report, pin.name, pin.Body)
 	switch missing := errors.Is(err, fs.ErrNotExist); {
 	case missing && p.Store.Linked():
 		return ReadPin(p.Main())
@@ -85,18 +84,18 @@ func (pin Pin) isUsers() bool {
 func (pin Pin) tracked() bool { return pin.inside && pin.Owner.Git.Tracking().Tracked(pin.name) }
 
 // tellOutside explains why the pin is left out: a project's settings chose its path, and could have chosen any file.
-func (pin Pin) tellOutside(p *project.Project) {
+func (pin Pin) tellOutside(p *Site) {
 	p.Report.TellOnce("the pin " + text.Path(pin.name) + " lies outside the project and was left out; check it, then run handoff-write --trust")
 }
 
 // WatchPin keeps a copy of the pin outside the checkout. If the pin has been deleted, it says once where that is.
-func WatchPin(p *project.Project) {
-	clone, err := p.Clone()
+func WatchPin(p *Site) {
+	checkout, err := p.checkout()
 	if err != nil {
 		return
 	}
 	pin := ReadPin(p)
-	path := clone.PinCopyPath()
+	path := filepath.Join(checkout.Dir, "pin.md")
 	last, _, _ := sys.Read(path, 2*maxPin) // most projects have none
 	switch deleted := strings.TrimSuffix(path, ".md") + ".deleted.md"; {
 	case pin.Body != "" && pin.inside && last != pin.Body+"\n":
@@ -107,7 +106,7 @@ func WatchPin(p *project.Project) {
 }
 
 // CopyPin copies the pin into a document, marked as binding only if it is known to be the user's.
-func CopyPin(p *project.Project, doc *document.Document) {
+func CopyPin(p *Site, doc *document.Document) {
 	pin := ReadPin(p)
 	doc.Pin = pin.Body
 	doc.PinSource = pin.name
@@ -118,7 +117,7 @@ func CopyPin(p *project.Project, doc *document.Document) {
 	case !pin.inside:
 		doc.Pin = ""
 		pin.tellOutside(p)
-	case p.IsHook():
+	case p.IsHook:
 	case pin.tracked():
 		p.Report.Tellf("the pin does not bind, because git tracks it; if it is yours, run git rm --cached %s",
 			text.Shell(text.Path(pin.name)))

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"strings"
 
-	"github.com/handoff-toolkit/handoff/cmd/internal/project"
 	"github.com/handoff-toolkit/handoff/cmd/internal/store"
 	"github.com/handoff-toolkit/handoff/pkg/document"
 	"github.com/handoff-toolkit/handoff/pkg/seal"
@@ -15,27 +14,27 @@ import (
 )
 
 // Key returns the signing key, creating it if asked.
-func Key(p *project.Project, create bool) ([]byte, error) {
-	if p.Settings.TrustDisable {
+func Key(p *Site, create bool) ([]byte, error) {
+	if p.TrustDisable {
 		return nil, errors.New("HANDOFF_TRUST_DISABLE is set")
 	}
-	return p.Home.Key(p.Store.Checkout, p.Settings.SecretFile, create)
+	return p.Home.Key(p.Store.Checkout, p.SecretFile, create)
 }
 
 // Sign renders a document and seals it. Without a key it is still published, and binds nothing.
-func Sign(p *project.Project, doc *document.Document) string {
+func Sign(p *Site, doc *document.Document) string {
 	key, err := Key(p, true)
 	if err == nil {
 		return seal.Sign(key, doc.Render())
 	}
-	if !p.Settings.TrustDisable {
+	if !p.TrustDisable {
 		p.Report.TellOnce("the handoff is not sealed, so its rules will not bind: " + err.Error())
 	}
 	return doc.Render()
 }
 
 // Sealed reports whether a handoff's bytes verify.
-func Sealed(p *project.Project, h *store.Handoff) bool {
+func Sealed(p *Site, h *store.Handoff) bool {
 	key, err := Key(p, false)
 	return err == nil && seal.Verify(key, h.Raw) == nil
 }
@@ -92,9 +91,9 @@ func (s *Set) put(line string, e Entry) {
 }
 
 // Active returns the pin as it is now, and the rules.
-func Active(p *project.Project, handoffs *store.Handoffs) (set Set) {
+func Active(p *Site, handoffs *store.Handoffs) (set Set) {
 	current := handoffs.Current
-	elsewhere := readAbroad(p)
+	elsewhere := readOtherMachines(p)
 	book := elsewhere.withoutClosed(p, current, Current(p, current))
 	pin := ReadPin(p)
 	if pin.Body != "" && book.keyErr != nil {
@@ -102,7 +101,7 @@ func Active(p *project.Project, handoffs *store.Handoffs) (set Set) {
 	}
 	// With no key, that is the one thing to mend.
 	because := func(reason string) string {
-		if book.keyErr != nil && (current == nil || !p.Tracked(current)) {
+		if book.keyErr != nil && (current == nil || !p.Git.Tracked(current)) {
 			return whyNoKey(p, book.keyErr)
 		}
 		return reason
@@ -136,14 +135,14 @@ func Active(p *project.Project, handoffs *store.Handoffs) (set Set) {
 }
 
 // Current returns the rules, with any edits that a sealed copy holds taken in.
-func Current(p *project.Project, current *store.Handoff) *Book {
+func Current(p *Site, current *store.Handoff) *Book {
 	book, err := ReadBook(p)
 	if errors.Is(err, store.ErrNewer) {
 		p.Report.TellOnce(err.Error())
 		return book
 	}
 	added, dropped := book.edits(current)
-	unwritten := book.Version == 0 && (p.Store.Linked() || current.Curated())
+	unwritten := book.Version == 0 && p.Store.Linked() // its rules may lie in the main checkout's handoff
 	if len(added)+len(dropped) == 0 && !unwritten {
 		return book
 	}

@@ -45,7 +45,7 @@ func (s *Searcher) hit(f Found, session *session, turn int) Hit {
 		Turn: turn, Turns: session.turns, short: shortID(f.ID, f.others),
 	}
 	if s.AllProjects {
-		h.Project = text.Clip(shown(f.In.Info().Name), 40)
+		h.Project = text.Clip(shown(f.Name), 40)
 	}
 	return h
 }

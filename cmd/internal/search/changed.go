@@ -10,7 +10,6 @@ import (
 	"github.com/handoff-toolkit/handoff/cmd/internal/repo"
 	"github.com/handoff-toolkit/handoff/cmd/internal/search/index"
 	"github.com/handoff-toolkit/handoff/cmd/internal/search/query"
-	"github.com/handoff-toolkit/handoff/cmd/internal/store/archive"
 	"github.com/handoff-toolkit/handoff/cmd/internal/sys"
 	"github.com/handoff-toolkit/handoff/pkg/digest"
 	"github.com/handoff-toolkit/handoff/pkg/redact"
@@ -52,7 +51,7 @@ func (s *Searcher) nameOf(path string) (string, error) {
 	if other := repo.Find(filepath.Dir(abs)); other.InGit() && (s.AllProjects || sys.Same(other.Main, s.Project.Store.Main)) {
 		root = other.Root
 	}
-	return (&session{Head: archive.Head{Root: root}}).relative(abs), nil
+	return (&session{Root: root}).relative(abs), nil
 }
 
 // Commit returns the session that made a commit, and why. After a rebase it goes by the subject.

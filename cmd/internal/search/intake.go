@@ -12,8 +12,8 @@ import (
 	"sync"
 
 	"github.com/handoff-toolkit/handoff/cmd/internal/agent"
-	"github.com/handoff-toolkit/handoff/cmd/internal/record"
-	"github.com/handoff-toolkit/handoff/cmd/internal/store/archive"
+	"github.com/handoff-toolkit/handoff/cmd/internal/archive"
+	"github.com/handoff-toolkit/handoff/cmd/internal/importer"
 	"github.com/handoff-toolkit/handoff/cmd/internal/sys"
 	"github.com/handoff-toolkit/handoff/pkg/text"
 )
@@ -47,7 +47,7 @@ func seenPath(dir string) string { return filepath.Join(dir, ".seen") }
 // takeIn archives what is new in the transcripts. Afresh, it looks again at those that it has seen.
 func (s *Searcher) takeIn(afresh bool) error {
 	p := s.Project
-	path := seenPath(archive.At(p.Home).Dir)
+	path := seenPath(archive.Dir(p.Home))
 	if !s.AllProjects {
 		ours, err := p.Archive()
 		if err != nil {
@@ -58,14 +58,14 @@ func (s *Searcher) takeIn(afresh bool) error {
 				p.Command("handoff-write"))
 			return nil
 		}
-		path = seenPath(ours.Dir)
-		record.CatchUpProject(p)
+		path = seenPath(ours.Folders[0].Dir)
+		p.FirstRun(p.CloseEnded())
 	}
 	known := seen{}
 	if !afresh {
 		known = readSeen(path)
 	}
-	changed, err := s.archiveNew(record.Transcripts(p, s.AllProjects), known)
+	changed, err := s.archiveNew(p.Importer(), known)
 	if changed {
 		known.write(path)
 	}
@@ -73,8 +73,8 @@ func (s *Searcher) takeIn(afresh bool) error {
 }
 
 // archiveNew goes from the oldest on, so that a session is archived after the one that it followed.
-func (s *Searcher) archiveNew(all []agent.Transcript, known seen) (changed bool, err error) {
-	fresh := record.Pending(all, known.holds)
+func (s *Searcher) archiveNew(im *importer.Importer, known seen) (changed bool, err error) {
+	fresh := importer.Pending(im.Transcripts(s.AllProjects), known.holds)
 	if len(fresh) == 0 {
 		return false, nil
 	}
@@ -83,22 +83,21 @@ func (s *Searcher) archiveNew(all []agent.Transcript, known seen) (changed bool,
 		total += t.Size
 	}
 	advance := s.Progress("archiving", total)
-	intake := record.NewIntake(s.Project, s.AllProjects)
 	var results sync.Mutex
 	var running sync.WaitGroup
 	slots := make(chan struct{}, min(runtime.GOMAXPROCS(0), maxJobs))
 	for _, t := range slices.Backward(fresh) {
-		job := intake.Plan(t)
+		job := im.Plan(t, s.AllProjects)
 		slots <- struct{}{}
 		running.Go(func() {
-			jobErr := sys.Guard(job)
+			jobErr := sys.Recover(job)
 			<-slots
 			results.Lock()
 			defer results.Unlock()
 			if jobErr == nil {
 				known[text.Hash(t.Path)] = t.Size
 				changed = true
-			} else if !errors.Is(jobErr, record.ErrArchiveOff) {
+			} else if !errors.Is(jobErr, importer.ErrRefused) {
 				err = cmp.Or(err, jobErr)
 			}
 			advance(t.Size)

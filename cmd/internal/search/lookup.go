@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/handoff-toolkit/handoff/cmd/internal/replay"
+	"github.com/handoff-toolkit/handoff/cmd/internal/sessions"
 	"github.com/handoff-toolkit/handoff/pkg/digest"
 	"github.com/handoff-toolkit/handoff/pkg/document"
 	"github.com/handoff-toolkit/handoff/pkg/redact"
@@ -49,8 +49,8 @@ func (s *Searcher) List() ([]Hit, error) {
 	found, err := s.Sessions()
 	return s.hits(found, usualListing, func(f Found, session *session) (int, []Part) {
 		var h digest.Highlights
-		if contents, err := f.In.Contents(f.ID); err == nil {
-			h = contents.Facts.Digest.Highlights()
+		if summary := f.In.Summary(f.ID); summary != nil {
+			h = summary.Highlights
 		}
 		parts := slices.DeleteFunc([]Part{
 			{Speaker: byUser, Turn: 1, Text: text.Opening(h.Subject, 160)},
@@ -73,7 +73,7 @@ func (s *Searcher) Find(prefix string) (Found, error) {
 	for _, f := range found {
 		ids = append(ids, f.ID)
 	}
-	id, err := replay.Complete(prefix, ids)
+	id, err := sessions.Complete(prefix, ids)
 	if i := slices.Index(ids, id); i >= 0 {
 		return found[i], nil
 	}

@@ -14,7 +14,7 @@ const passageBytes = 600
 // passage is a stretch of one long part, or several short neighbours.
 type passage []Part
 
-// passages cuts a session. More parts at its end change none but the last passage.
+// passages cuts a session.
 func (s *session) passages() (all []passage) {
 	seen := map[string]bool{}
 	size := 0
@@ -77,11 +77,11 @@ func (p passage) row() (row index.Row) {
 	return row
 }
 
-// entry prepares a session for the index, which keeps its first passages.
-func (s *session) entry(size int64, kept int) index.Entry {
+// entry prepares a session for the index.
+func (s *session) entry(size int64) index.Entry {
 	passages := s.passages()
 	e := index.Entry{Session: index.Session{ID: s.ID, Agent: s.Agent, End: s.end, Size: size, Passages: len(passages)}}
-	for _, p := range passages[min(kept, len(passages)):] {
+	for _, p := range passages {
 		e.Rows = append(e.Rows, p.row())
 	}
 	for path := range s.files {

@@ -9,10 +9,11 @@ import (
 	"strings"
 	"time"
 
+	"github.com/handoff-toolkit/handoff/cmd/internal/archive"
+	"github.com/handoff-toolkit/handoff/cmd/internal/forget"
 	"github.com/handoff-toolkit/handoff/cmd/internal/project"
 	"github.com/handoff-toolkit/handoff/cmd/internal/search/index"
 	"github.com/handoff-toolkit/handoff/cmd/internal/search/query"
-	"github.com/handoff-toolkit/handoff/cmd/internal/store/archive"
 )
 
 // Searcher searches one project, or all.
@@ -30,7 +31,9 @@ type Searcher struct {
 // Found is a session in one project's archive.
 type Found struct {
 	index.Ranked
-	In archive.Project
+	// In is where it lies. Name and Key are its project's.
+	In        archive.Folder
+	Name, Key string
 
 	weights query.Weights
 	// others are all of that project's sessions.
@@ -39,7 +42,7 @@ type Found struct {
 
 func (s *Searcher) projects() ([]archive.Project, error) {
 	if s.AllProjects {
-		return archive.At(s.Project.Home).Projects(), nil
+		return archive.Projects(s.Project.Home), nil
 	}
 	ours, err := s.Project.Archive()
 	return []archive.Project{ours}, err
@@ -52,7 +55,7 @@ func (s *Searcher) wanted(session index.Session) bool {
 
 // gather takes in what is new, and returns what find gives for each project's index.
 func (s *Searcher) gather(find func(*index.Index) ([]Found, error)) (all []Found, err error) {
-	if err := s.takeIn(false); err != nil { // there is still the rest to search
+	if err := cmp.Or(forget.Finish(s.Project), s.takeIn(false)); err != nil { // there is still the rest to search
 		s.Project.Report.Warnf("the newest turns could not be archived, and are not searched: %v", err)
 	}
 	return s.gatherKnown(find)
@@ -69,8 +72,12 @@ func (s *Searcher) gatherKnown(find func(*index.Index) ([]Found, error)) (all []
 	for _, in := range projects {
 		var found []Found
 		var sessions map[string]index.Session
-		err := index.Use(s.Project.Home.IndexPath(in.ID), warn, func(ix *index.Index) (err error) {
-			if err = s.update(ix, in); err == nil {
+		folders := foldersOf(in)
+		if len(folders) == 0 {
+			continue
+		}
+		err := index.Use(s.Project.Home.IndexPath(in.Key()), warn, func(ix *index.Index) (err error) {
+			if err = s.update(ix, folders); err == nil {
 				found, err = find(ix)
 			}
 			sessions = ix.Sessions
@@ -80,7 +87,9 @@ func (s *Searcher) gatherKnown(find func(*index.Index) ([]Found, error)) (all []
 			return nil, err
 		}
 		for _, f := range found {
-			f.In = in
+			f.In = folders[f.ID]
+			f.Name = in.Own().Name()
+			f.Key = in.Key()
 			f.others = sessions
 			if s.wanted(f.Session) {
 				all = append(all, f)
@@ -91,6 +100,17 @@ func (s *Searcher) gatherKnown(find func(*index.Index) ([]Found, error)) (all []
 		return cmp.Or(cmp.Compare(b.Score, a.Score), b.End.Compare(a.End), cmp.Compare(a.ID, b.ID))
 	})
 	return all, nil
+}
+
+// foldersOf returns where each of a project's sessions lies.
+func foldersOf(project archive.Project) map[string]archive.Folder {
+	folders := map[string]archive.Folder{}
+	for _, folder := range slices.Backward(project.Folders) {
+		for _, id := range folder.Sessions() {
+			folders[id] = folder
+		}
+	}
+	return folders
 }
 
 func unranked(sessions []index.Session) (found []Found) {

@@ -9,8 +9,10 @@ import (
 	"sync"
 	"time"
 
+	"github.com/handoff-toolkit/handoff/cmd/internal/agent"
+	"github.com/handoff-toolkit/handoff/cmd/internal/archive"
 	"github.com/handoff-toolkit/handoff/cmd/internal/repo"
-	"github.com/handoff-toolkit/handoff/cmd/internal/store/archive"
+	"github.com/handoff-toolkit/handoff/cmd/internal/sessionlog"
 	"github.com/handoff-toolkit/handoff/cmd/internal/sys"
 	"github.com/handoff-toolkit/handoff/pkg/digest"
 	"github.com/handoff-toolkit/handoff/pkg/text"
@@ -40,19 +42,36 @@ type Part struct {
 
 // session is an archived session, as parts in order.
 type session struct {
-	archive.Head
-	branch string
-	end    time.Time
-	turns  int
-	parts  []Part
+	ID, Agent, Root string
+	branch          string
+	end             time.Time
+	turns           int
+	parts           []Part
 	// files and commits give the last turn that changed each, or 0 if only git saw it.
 	files   map[string]int
 	commits map[digest.Commit]int
 }
 
-func readSession(project archive.Project, id string) (*session, error) {
-	s := &session{Head: archive.Head{ID: id}, files: map[string]int{}, commits: map[digest.Commit]int{}}
-	_, err := archive.Read(project.SessionPath(id), 0, s.addLine)
+func readSession(folder archive.Folder, id string) (*session, error) {
+	s := &session{ID: id, Agent: agent.Default, files: map[string]int{}, commits: map[digest.Commit]int{}}
+	var lines []sessionlog.Line
+	status := &sessionlog.Status{}
+	_, _, err := sessionlog.Read(folder.SessionPath(id), 0, func(line sessionlog.Line) {
+		status = cmp.Or(line.Status, status)
+		lines = append(lines, line)
+	})
+	s.Agent = cmp.Or(status.Agent, s.Agent)
+	s.Root = status.Root
+	for _, e := range status.Unfinished {
+		lines = append(lines, sessionlog.Line{Event: &e})
+	}
+	for _, line := range lines {
+		s.addLine(line)
+	}
+	// Another machine's clock counts only as far as it agrees with what each machine had seen.
+	if status.Machine != "" && !status.Active.IsZero() {
+		s.end = status.Active
+	}
 	return s, err
 }
 
@@ -66,7 +85,7 @@ func inTurn(found []Found, expected int) iter.Seq2[Found, *session] {
 			for i, f := range group {
 				sessions[i] = &session{}
 				reading.Go(func() {
-					_ = sys.Guard(func() (err error) {
+					_ = sys.Recover(func() (err error) {
 						sessions[i], err = readSession(f.In, f.ID)
 						return err
 					})
@@ -82,29 +101,19 @@ func inTurn(found []Found, expected int) iter.Seq2[Found, *session] {
 	}
 }
 
-func (s *session) addLine(line archive.Line) {
+func (s *session) addLine(line sessionlog.Line) {
 	switch {
-	case line.Head != nil:
-		s.Agent = line.Head.Agent
-		s.Root = line.Head.Root
 	case line.Event != nil:
 		s.moveTo(line.Event.Time, line.Event.Branch)
 		s.addEvent(*line.Event)
 	case line.Notes != nil:
-		s.moveTo(line.Notes.Time, line.Notes.Branch)
+		s.moveTo(line.Notes.Time, line.Notes.Meta.Branch)
+		s.say(aSummary, line.Notes.Observed)
 		s.say(someNotes, line.Notes.Text)
 		s.say(someNotes, line.Notes.Rules)
 	case line.Git != nil:
 		s.branch = cmp.Or(s.branch, line.Git.Branch)
 		s.addGit(line.Git.Git)
-	case line.Digest != nil:
-		s.moveTo(line.Digest.End, "")
-		s.say(aSummary, line.Digest.Markdown())
-		for _, file := range line.Digest.Files {
-			s.files[s.relative(file.Path)] += 0
-		}
-	default:
-		s.say(aSummary, line.Observed)
 	}
 }
 
@@ -167,19 +176,22 @@ func (s *session) addResult(e transcript.Event) {
 }
 
 func (s *session) addCommand(e transcript.Event) {
-	var d digest.Digest
-	if strings.Contains(e.Tool.Command, "git") {
-		d.Add(e)
-	}
-	if len(d.Commits) == 0 && !strings.Contains(e.Tool.Command, "gh pr create") {
+	shell := cmp.Or(e.Tool.Shell, &transcript.Shell{})
+	if len(shell.Commits) == 0 && !strings.Contains(e.Tool.Command, "gh pr create") {
 		s.say(aCommand, text.Clip(e.Tool.Command, 300))
-		s.say(anError, e.Text)
+		if e.Tool.Outcome == transcript.Failed || digest.TellsOfFailure(e.Text) {
+			s.say(anError, e.Text)
+		}
 		return
 	}
-	s.say(aCommit, e.Tool.Command+"\n"+e.Text)
-	for _, c := range d.Commits {
+	said := e.Tool.Command
+	for _, c := range shell.Commits {
 		s.commits[digest.Commit{Hash: c.Hash, Subject: c.Subject}] = s.turns
+		if c.Hash != "" {
+			said += "\n[commit " + c.Hash + "] " + c.Subject
+		}
 	}
+	s.say(aCommit, said)
 }
 
 func (s *session) addGit(git digest.Git) {

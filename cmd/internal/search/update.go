@@ -4,8 +4,8 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/handoff-toolkit/handoff/cmd/internal/archive"
 	"github.com/handoff-toolkit/handoff/cmd/internal/search/index"
-	"github.com/handoff-toolkit/handoff/cmd/internal/store/archive"
 	"github.com/handoff-toolkit/handoff/cmd/internal/sys"
 )
 
@@ -16,26 +16,25 @@ const batchBytes = 1 << 20
 type outdated struct {
 	id   string
 	size int64 // 0 if the file is gone
-	kept int   // how many passages stay
 }
 
-func findOutdated(ix *index.Index, in archive.Project) (all []outdated) {
+func findOutdated(ix *index.Index, in map[string]archive.Folder) (all []outdated) {
 	sizes := map[string]int64{}
 	for id := range ix.Sessions {
 		sizes[id] = 0
 	}
-	for _, id := range in.Sessions() {
-		sizes[id] = sys.Size(in.SessionPath(id))
+	for id, folder := range in {
+		sizes[id] = sys.Size(folder.SessionPath(id))
 	}
 	maps.DeleteFunc(sizes, func(id string, size int64) bool { return ix.Sessions[id].Size == size })
 	for _, id := range slices.Sorted(maps.Keys(sizes)) {
-		all = append(all, outdated{id, sizes[id], ix.Kept(id, sizes[id])})
+		all = append(all, outdated{id, sizes[id]})
 	}
 	return all
 }
 
 // update indexes the sessions whose files have changed, and empties those whose files are gone.
-func (s *Searcher) update(ix *index.Index, in archive.Project) error {
+func (s *Searcher) update(ix *index.Index, in map[string]archive.Folder) error {
 	all := findOutdated(ix, in)
 	var total int64
 	for _, o := range all {
@@ -64,13 +63,13 @@ func (s *Searcher) update(ix *index.Index, in archive.Project) error {
 }
 
 // readBatch reads sessions from the start of all, one at least.
-func (s *Searcher) readBatch(in archive.Project, all []outdated) (batch []index.Entry, bytes int64) {
+func (s *Searcher) readBatch(in map[string]archive.Folder, all []outdated) (batch []index.Entry, bytes int64) {
 	for _, o := range all {
-		session, err := readSession(in, o.id)
+		session, err := readSession(in[o.id], o.id)
 		if err != nil && o.size > 0 {
 			s.Project.Report.Warnf("session %s is not searched: %v", o.id, err)
 		}
-		batch = append(batch, session.entry(o.size, o.kept))
+		batch = append(batch, session.entry(o.size))
 		bytes += o.size
 		if bytes >= batchBytes {
 			break

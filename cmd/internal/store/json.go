@@ -8,7 +8,7 @@ import (
 
 	"github.com/buger/jsonparser"
 
-	"github.com/handoff-toolkit/handoff/cmd/internal/store/codec"
+	"github.com/handoff-toolkit/handoff/cmd/internal/codec"
 	"github.com/handoff-toolkit/handoff/cmd/internal/sys"
 )
 
@@ -24,12 +24,15 @@ func CheckVersion(path string, content []byte, known int64) error {
 }
 
 // ReadJSON reads a file of ours that is at version 1.
-func ReadJSON(path string, into any) error {
+func ReadJSON(path string, into any) error { return ReadVersion(path, 1, into) }
+
+// ReadVersion reads a file of ours that is at some version, or at an earlier one.
+func ReadVersion(path string, known int64, into any) error {
 	content, _, err := sys.Read(path, MaxDocument)
 	if err != nil {
 		return err
 	}
-	if err := CheckVersion(path, []byte(content), 1); err != nil {
+	if err := CheckVersion(path, []byte(content), known); err != nil {
 		return err
 	}
 	return codec.Parse([]byte(content), into)

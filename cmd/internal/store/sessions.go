@@ -74,42 +74,29 @@ func copySessions(from, to string) {
 	}
 }
 
-// MarkPath is where a clone carries its id: in git's directory, which a rename moves and git clean
-// spares, or outside git with the sessions.
-func (s *Store) MarkPath() string {
+// IDPath returns the file that holds the checkout's id. It lies in git's directory, so that
+// it survives a rename and git clean. Outside git it lies with the sessions.
+func (s *Store) IDPath() string {
 	if s.InGit() {
 		return filepath.Join(s.CommonDir, "info", "handoff.id")
 	}
 	return filepath.Join(s.SessionsDir(), ".handoff_id")
 }
 
-// Mark gives the clone its id.
-func (s *Store) Mark(id string) error {
+// WriteID gives the checkout its id.
+func (s *Store) WriteID(id string) error {
 	if _, err := os.Stat(s.Main); err != nil {
 		return err // an old transcript's project, which must not be made again
 	}
-	write := func(string) error { return sys.Swap(s.MarkPath(), []byte(id+"\n")) }
+	write := func(string) error { return sys.Swap(s.IDPath(), []byte(id+"\n")) }
 	if s.InGit() {
 		return write("")
 	}
 	return s.InSessionsDir(write)
 }
 
-// RootRecordPath is where the id of the clone that was last seen at this root is noted.
-func (s *Store) RootRecordPath() string { return filepath.Join(s.fallbackDir(s.Main), "clone") }
-
-// WorktreeSessionsDir prepares a linked worktree's own directory for dumps, where scripts look
-// for them. It returns nothing if this is no worktree, or there can be no such directory.
-func (s *Store) WorktreeSessionsDir() string {
-	if !s.Linked() || s.SessionsInFallback() {
-		return ""
-	}
-	dir := filepath.Join(localDir(s.Root), sessionsName)
-	if !realDirs(s.Root, ".claude", sessionsName) || s.makePrivate(dir) != nil {
-		return ""
-	}
-	return dir
-}
+// FallbackDir is where the files of the project at this path go, when they cannot stay in it.
+func (s *Store) FallbackDir() string { return s.fallbackDir(s.Root) }
 
 // SessionsDirs returns every directory where this checkout's sessions may have left files.
 func (s *Store) SessionsDirs() []string {

@@ -22,6 +22,8 @@ import (
 
 // Paths relative to a project's root, as git names them.
 const (
+	// OwnPrefix begins the path of everything of ours.
+	OwnPrefix    = ".claude/handoff_"
 	CurrentPath  = ".claude/" + currentName
 	HistoryPath  = ".claude/" + historyName
 	SessionsPath = ".claude/" + sessionsName
@@ -128,3 +130,27 @@ func (s *Store) ReadProjectFile(name string, limit int64) (string, time.Time, er
 
 // LinkInTheWay reports whether a symlink or a file stands where the project's documents go.
 func (s *Store) LinkInTheWay() bool { return !realDirs(s.Root, ".claude", historyName) }
+
+// Worktree is how a session's status names this checkout.
+func (s *Store) Worktree() string {
+	if s.Linked() {
+		return s.Root
+	}
+	return ""
+}
+
+// Adopts reports whether a worktree has been removed, and this main checkout takes over its sessions.
+func (s *Store) Adopts(worktree string) bool {
+	return worktree != "" && !s.Linked() && !sys.IsDir(worktree)
+}
+
+// Name returns a path that a setting gives: from the root if it lies inside the project, and otherwise absolute.
+func (s *Store) Name(path string) (name string, inside bool) {
+	if !filepath.IsAbs(path) {
+		path = filepath.Join(s.Root, path)
+	}
+	if relative, inside := repo.Within(s.Root, path); inside {
+		return relative, true
+	}
+	return path, false
+}

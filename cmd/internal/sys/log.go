@@ -4,7 +4,11 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"math"
 	"os"
+	"runtime/debug"
+
+	"github.com/handoff-toolkit/handoff/pkg/text"
 )
 
 // A log is a file of lines in which some commit those before them.
@@ -46,4 +50,23 @@ func AppendAt(file *os.File, size, length int64, data []byte) error {
 		return errors.Join(err, file.Truncate(length))
 	}
 	return nil
+}
+
+// TailHash identifies a file's content just before an offset, so that one which was rewritten is told from one which grew.
+func TailHash(file io.ReaderAt, offset int64) string {
+	before := make([]byte, min(offset, 512))
+	n, _ := file.ReadAt(before, offset-int64(len(before))) // a short read gives another hash
+	return text.Hash(string(before[:n]))
+}
+
+// From reads a file from an offset to its end.
+func From(file io.ReaderAt, offset int64) io.Reader {
+	return io.NewSectionReader(file, offset, math.MaxInt64-offset)
+}
+
+// ExpectLongRead lets garbage wait longer while the heap is small, and not at all once a huge
+// line has made it large.
+func ExpectLongRead() {
+	debug.SetGCPercent(400)
+	debug.SetMemoryLimit(44 << 20)
 }

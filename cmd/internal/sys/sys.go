@@ -212,3 +212,31 @@ func Head(path string, n int) []byte {
 	n, _ = io.ReadFull(file, head)
 	return head[:n]
 }
+
+// Modified returns when a file was last changed, or the zero time.
+func Modified(path string) time.Time {
+	if info, err := os.Stat(path); err == nil {
+		return info.ModTime().UTC()
+	}
+	return time.Time{}
+}
+
+// Stamp changes whenever a file does. It is empty if there is none.
+func Stamp(path string) string {
+	if info, err := os.Lstat(path); err == nil {
+		return fmt.Sprintf("%d@%d", info.Size(), info.ModTime().UnixNano())
+	}
+	return ""
+}
+
+// Names lists a directory. One that cannot be read holds nothing.
+func Names(dir string) (names []string) {
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		names = append(names, entry.Name())
+	}
+	return names
+}
+
+// OpenAny opens a file that is not ours, which may well be reached through a link.
+func OpenAny(path string) (*os.File, error) { return os.OpenFile(path, os.O_RDONLY|noWait, 0) }

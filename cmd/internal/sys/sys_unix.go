@@ -14,7 +14,11 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-const noFollow = syscall.O_NOFOLLOW | syscall.O_NONBLOCK
+const (
+	// noWait also spares the system calls with which Go would make a file so.
+	noWait   = syscall.O_NONBLOCK
+	noFollow = syscall.O_NOFOLLOW | noWait
+)
 
 // HasModes says whether permission bits mean anything here.
 const HasModes = true

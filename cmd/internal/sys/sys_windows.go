@@ -13,7 +13,7 @@ import (
 	"golang.org/x/sys/windows"
 )
 
-const noFollow = 0
+const noWait, noFollow = 0, 0
 
 // HasModes says whether permission bits mean anything here.
 const HasModes = false

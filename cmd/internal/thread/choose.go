@@ -4,8 +4,8 @@ import (
 	"time"
 
 	"github.com/handoff-toolkit/handoff/cmd/internal/agent"
+	"github.com/handoff-toolkit/handoff/cmd/internal/sessionlog"
 	"github.com/handoff-toolkit/handoff/cmd/internal/store"
-	"github.com/handoff-toolkit/handoff/cmd/internal/store/journal"
 )
 
 // Choice is what a session is given. Any part may be missing.
@@ -14,7 +14,7 @@ type Choice struct {
 	// Later is the newest real session that left no Notes, and Slight one that did little.
 	Later, Slight *PastSession
 	// Continues is the session that this one goes on from in its own terminal, if any.
-	Continues *journal.State
+	Continues *sessionlog.State
 	// Through is a session that the thread goes on from, though it is not reported on: one that only
 	// talked, or the last before Notes that no session wrote.
 	Through string
@@ -40,7 +40,7 @@ func (c Choice) Previous() string {
 }
 
 // Choose decides for the session me, which starts from source.
-func Choose(in *Input, source string, me *journal.State) Choice {
+func Choose(in *Input, source string, me *sessionlog.State) Choice {
 	switch source {
 	case agent.Compact:
 		return Choice{Notes: in.ContinuedBy(me), Later: FromState(me), Continues: me}
@@ -66,7 +66,7 @@ func (in *Input) atStartup() Choice {
 
 // lastBefore returns the last session in which a person asked for something before a time, or nothing.
 func (in *Input) lastBefore(t time.Time) string {
-	last := first(in.ended(func(state *journal.State) bool {
+	last := first(in.ended(func(state *sessionlog.State) bool {
 		byPerson := state.Requests > 0 && !state.Unattended
 		return byPerson && state.Active.Before(t) && !in.Outdated(state.Active, state.Branch)
 	}))
@@ -78,12 +78,12 @@ func (in *Input) lastBefore(t time.Time) string {
 
 // Slight returns the sessions of this checkout that are over and did little, newest first.
 func (in *Input) Slight() []*PastSession {
-	return in.ended(func(state *journal.State) bool {
+	return in.ended(func(state *sessionlog.State) bool {
 		return isSlight(state) && !in.Withdrawn(state.ID) && !in.Outdated(state.Active, state.Branch)
 	})
 }
 
-func isSlight(state *journal.State) bool { return state.Requests > 0 && !state.Real }
+func isSlight(state *sessionlog.State) bool { return state.Requests > 0 && !state.Real }
 
 // laterThan returns the session without Notes that a new one should hear of, beside notes.
 // A script's work never hides a person's from a person.
@@ -112,7 +112,7 @@ func follows(s *PastSession, notes *store.Handoff) bool {
 	return loadedThem || !s.Time.Before(notes.Time)
 }
 
-func (in *Input) afterClear(cleared *journal.State) Choice {
+func (in *Input) afterClear(cleared *sessionlog.State) Choice {
 	c := Choice{Notes: in.ContinuedBy(cleared), Continues: cleared}
 	if saved := in.savedFromShell(cleared.Started); saved != nil {
 		if c.Notes == nil || saved.Time.After(c.Notes.Time) {

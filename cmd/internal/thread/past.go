@@ -5,9 +5,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/handoff-toolkit/handoff/cmd/internal/agent"
+	"github.com/handoff-toolkit/handoff/cmd/internal/sessionlog"
 	"github.com/handoff-toolkit/handoff/cmd/internal/store"
-	"github.com/handoff-toolkit/handoff/cmd/internal/store/journal"
 )
 
 // PastSession is a session, known from its State or failing that from the Snapshot that it published.
@@ -16,12 +15,12 @@ type PastSession struct {
 	Time       time.Time
 	Branch     string
 	Unattended bool
-	State      *journal.State
+	State      *sessionlog.State
 	Snapshot   *store.Handoff
 }
 
 // FromState describes a session by its state.
-func FromState(state *journal.State) *PastSession {
+func FromState(state *sessionlog.State) *PastSession {
 	return &PastSession{ID: state.ID, Time: state.Active, Branch: state.Branch, Unattended: state.Unattended, State: state}
 }
 
@@ -39,7 +38,7 @@ func (s *PastSession) Name() string {
 }
 
 // ended returns the sessions of this checkout that are over and pass a test, newest first.
-func (in *Input) ended(pass func(*journal.State) bool) (found []*PastSession) {
+func (in *Input) ended(pass func(*sessionlog.State) bool) (found []*PastSession) {
 	for i := range in.States {
 		state := &in.States[i]
 		ours := state.Worktree == in.Worktree || in.Removed(state.Worktree)
@@ -52,7 +51,7 @@ func (in *Input) ended(pass func(*journal.State) bool) (found []*PastSession) {
 
 // Unsaved returns the real sessions of this checkout that are over and left no Notes, newest first.
 func (in *Input) Unsaved() []*PastSession {
-	found := in.ended(func(state *journal.State) bool { return state.Real && !state.WroteNotes() })
+	found := in.ended(func(state *sessionlog.State) bool { return state.Real && !state.WroteNotes() })
 	seen := map[string]bool{}
 	for _, h := range in.Handoffs.All() {
 		onlyRecord := !seen[h.Session] && in.States.Of(h.Session) == nil
@@ -69,8 +68,8 @@ func (in *Input) Unsaved() []*PastSession {
 
 // JustCleared finds the session that this terminal ran before me. With no process id to go by,
 // it is the last one that was cleared.
-func (in *Input) JustCleared(me *journal.State) (cleared *journal.State) {
-	began := func(state *journal.State) time.Time {
+func (in *Input) JustCleared(me *sessionlog.State) (cleared *sessionlog.State) {
+	began := func(state *sessionlog.State) time.Time {
 		if in.SharedProcess { // the terminal in use is the likeliest
 			return state.Active
 		}
@@ -82,7 +81,7 @@ func (in *Input) JustCleared(me *journal.State) (cleared *journal.State) {
 		case state.ID == me.ID || !state.SameClient(me):
 		case in.SharedProcess && in.Running(state):
 		case me.PID == 0:
-			if state.Ended == agent.Clear {
+			if state.Cleared() {
 				return state
 			}
 		case cleared == nil || began(state).After(began(cleared)):
@@ -93,7 +92,7 @@ func (in *Input) JustCleared(me *journal.State) (cleared *journal.State) {
 }
 
 // ForkedFrom returns the Notes that a forked conversation was continuing.
-func (in *Input) ForkedFrom(me *journal.State) *store.Handoff {
+func (in *Input) ForkedFrom(me *sessionlog.State) *store.Handoff {
 	if origin := in.JustCleared(me); origin != nil && me.PID != 0 {
 		return in.ContinuedBy(origin)
 	}

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/handoff-toolkit/handoff/cmd/internal/sessionlog"
 	"github.com/handoff-toolkit/handoff/cmd/internal/store"
-	"github.com/handoff-toolkit/handoff/cmd/internal/store/journal"
 )
 
 const (
@@ -24,7 +24,7 @@ const (
 // Input is a project's handoffs and sessions at one moment.
 type Input struct {
 	Handoffs *store.Handoffs
-	States   journal.States // of every worktree
+	States   sessionlog.States // of every worktree
 	Ledger   store.Ledger
 	// Worktree names this checkout as a State does.
 	Worktree string
@@ -38,7 +38,7 @@ type Input struct {
 	// These are functions because each may have to wait for git or the system.
 	Branch  func() string
 	Tracked func(*store.Handoff) bool
-	Running func(*journal.State) bool
+	Running func(*sessionlog.State) bool
 	// Removed reports whether a worktree is gone, so that its sessions count as this checkout's.
 	Removed func(worktree string) bool
 }
@@ -50,7 +50,7 @@ func (in *Input) Withdrawn(id string) bool {
 
 // Outdated reports whether work on a branch is no newer than what was discarded on it, or on this one.
 func (in *Input) Outdated(t time.Time, branch string) bool {
-	if !t.After(in.Ledger.Cutoff) {
+	if !t.After(in.Ledger.Cutoffs[store.AnyBranch]) {
 		return true
 	}
 	// git is asked only if something was ever discarded.
@@ -84,7 +84,7 @@ func (in *Input) Newest() *store.Handoff {
 	heads := only(in.Heads(), func(h *store.Handoff) bool {
 		// A discard spares the other threads of its branch. Another branch's older Notes must not take its place.
 		elsewhere := len(in.Ledger.Cutoffs) > 0 && h.Meta.Branch != in.Branch()
-		return h.Time.After(in.Ledger.Cutoff) && (!elsewhere || !in.discardedHere(h.Time))
+		return h.Time.After(in.Ledger.Cutoffs[store.AnyBranch]) && (!elsewhere || !in.discardedHere(h.Time))
 	})
 	if in.CurrentOnly {
 		return first(only(heads, func(h *store.Handoff) bool { return h == in.Handoffs.Current }))
@@ -103,11 +103,7 @@ func (in *Input) onThisBranch(best *store.Handoff) *store.Handoff {
 	if best != nil && best.Meta.Branch == in.Branch() {
 		return best
 	}
-	// Another machine's Notes are taken up on any branch, since their own may not be here yet.
-	fromAbroad := best != nil && best.Meta.Machine != ""
-	if fromAbroad && in.Pending(best) {
-		return best
-	}
+	fromAfar := best != nil && best.Meta.Machine != ""
 	onlyAPersons := best != nil && !best.Meta.Unattended
 	return cmp.Or(in.Handoffs.Find(func(h *store.Handoff) bool {
 		if !h.Curated() || h.Meta.Branch == "" || h.Meta.Branch != in.Branch() {
@@ -115,7 +111,8 @@ func (in *Input) onThisBranch(best *store.Handoff) *store.Handoff {
 		}
 		hidesAPerson := h.Meta.Unattended && onlyAPersons
 		live := !in.Outdated(h.Time, h.Meta.Branch) && !in.Withdrawn(h.Meta.ID) && !in.spentLater(h)
-		overtaken := fromAbroad && h.Meta.Thread == best.Meta.Thread
+		// The thread went on elsewhere, on a branch that may not be here yet.
+		overtaken := fromAfar && h.Meta.Thread == best.Meta.Thread
 		return live && !hidesAPerson && !overtaken && !in.Tracked(h)
 	}), best)
 }
@@ -128,7 +125,7 @@ func (in *Input) spentLater(h *store.Handoff) bool {
 }
 
 // ContinuedBy returns the Notes that a session last wrote or loaded, or nil.
-func (in *Input) ContinuedBy(state *journal.State) *store.Handoff {
+func (in *Input) ContinuedBy(state *sessionlog.State) *store.Handoff {
 	h := in.Handoffs.NotesBy(state.ID)
 	if h == nil || loadedAnotherSince(state, h) {
 		h = cmp.Or(in.Handoffs.ByID(state.Parent), in.Handoffs.HeadOf(state.Thread), h)
@@ -143,14 +140,14 @@ func (in *Input) ContinuedBy(state *journal.State) *store.Handoff {
 }
 
 // loadedAnotherSince compares whole seconds, which is all that the bash tool records.
-func loadedAnotherSince(state *journal.State, own *store.Handoff) bool {
+func loadedAnotherSince(state *sessionlog.State, own *store.Handoff) bool {
 	return state.ParentTime.Truncate(time.Second).After(own.Time)
 }
 
 // Pending reports whether no session has both loaded a handoff and gone on to a prompt.
 // A script's prompt does not count against a person's handoff.
 func (in *Input) Pending(h *store.Handoff) bool {
-	return !slices.ContainsFunc(in.States, func(state journal.State) bool {
+	return !slices.ContainsFunc(in.States, func(state sessionlog.State) bool {
 		mayClaim := !state.Unattended || h.Meta.Unattended
 		return mayClaim && state.Claimed == h.Meta.ID
 	})

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/handoff-toolkit/handoff/cmd/internal/agent"
+	"github.com/handoff-toolkit/handoff/cmd/internal/sessionlog"
 	"github.com/handoff-toolkit/handoff/cmd/internal/store"
-	"github.com/handoff-toolkit/handoff/cmd/internal/store/journal"
 	"github.com/handoff-toolkit/handoff/cmd/internal/thread"
 	"github.com/handoff-toolkit/handoff/pkg/document"
 )
@@ -55,11 +55,17 @@ func handoff(f fields) *store.Handoff {
 }
 
 // session is real unless it is slight or empty.
-func session(f fields) journal.State {
-	state := journal.State{
-		ID: f["id"], Active: f.time("at"), Started: f.time("started"), Branch: f["on"], Worktree: f["in"], PID: f.number("pid"), Ended: f["ended"],
-		Parent: f["parent"], ParentTime: f.time("loaded"), Thread: f["thread"], Follows: f["follows"], Claimed: f["claimed"], NotesTime: f.time("wrote"),
-		Unattended: f.is("script"), Real: !f.is("slight") && !f.is("empty"),
+func session(f fields) sessionlog.State {
+	state := sessionlog.State{
+		ID: f["id"], PID: f.number("pid"), Parent: f["parent"], ParentTime: f.time("loaded"),
+		Thread: f["thread"], Follows: f["follows"], Claimed: f["claimed"],
+	}
+	state.Status = sessionlog.Status{
+		Active: f.time("at"), Started: f.time("started"), Branch: f["on"], Worktree: f["in"], Reason: f["ended"],
+		NotesTime: f.time("wrote"), Unattended: f.is("script"), Real: !f.is("slight") && !f.is("empty"),
+	}
+	if f.is("ended") {
+		state.Phase = sessionlog.Ended
 	}
 	if !f.is("empty") {
 		state.Requests = 1
@@ -73,14 +79,17 @@ func input(handoffs, sessions, circumstances string) *thread.Input {
 	c := parse("- " + circumstances)
 	in := &thread.Input{
 		Handoffs: &store.Handoffs{}, Unattended: c.is("script"), CurrentOnly: c.is("current-only"),
-		Ledger:  store.Ledger{Cutoff: c.time("cutoff"), Discarded: strings.Fields(c["discarded"]), Spent: strings.Fields(c["spent"])},
+		Ledger:  store.Ledger{Cutoffs: map[string]time.Time{}, Discarded: strings.Fields(c["discarded"]), Spent: strings.Fields(c["spent"])},
 		Branch:  func() string { return c["on"] },
 		Tracked: func(h *store.Handoff) bool { return all[h.Meta.ID].is("tracked") },
 		Removed: func(worktree string) bool { return worktree == "gone" },
-		Running: func(s *journal.State) bool { return s.ID == "me" || all[s.ID].is("running") },
+		Running: func(s *sessionlog.State) bool { return s.ID == "me" || all[s.ID].is("running") },
+	}
+	if c.is("cutoff") {
+		in.Ledger.Cutoffs[store.AnyBranch] = c.time("cutoff")
 	}
 	if branch, minute, found := strings.Cut(c["discard"], "@"); found {
-		in.Ledger.Cutoffs = map[string]time.Time{branch: fields{"at": minute}.time("at")}
+		in.Ledger.Cutoffs[branch] = fields{"at": minute}.time("at")
 	}
 	split := func(list string) []string { return strings.FieldsFunc(list, func(r rune) bool { return r == ',' }) }
 	for i, spec := range split(handoffs) {
@@ -116,17 +125,17 @@ func describe(c thread.Choice) string {
 
 type row struct{ name, handoffs, sessions, circumstances, want string }
 
-func check(t *testing.T, rows []row, decide func(*thread.Input, *journal.State) string) {
+func check(t *testing.T, rows []row, decide func(*thread.Input, *sessionlog.State) string) {
 	for _, r := range rows {
 		in := input(r.handoffs, r.sessions, r.circumstances)
-		if got := decide(in, cmp.Or(in.States.Of("me"), &journal.State{ID: "me"})); got != r.want {
+		if got := decide(in, cmp.Or(in.States.Of("me"), &sessionlog.State{ID: "me"})); got != r.want {
 			t.Errorf("%s: got %q, want %q", r.name, got, r.want)
 		}
 	}
 }
 
-func from(source string) func(*thread.Input, *journal.State) string {
-	return func(in *thread.Input, me *journal.State) string { return describe(thread.Choose(in, source, me)) }
+func from(source string) func(*thread.Input, *sessionlog.State) string {
+	return func(in *thread.Input, me *sessionlog.State) string { return describe(thread.Choose(in, source, me)) }
 }
 
 func TestTheThreadBehindNotesFromAShell(t *testing.T) {
@@ -139,7 +148,9 @@ func TestTheThreadBehindNotesFromAShell(t *testing.T) {
 		{"nothing was asked", "A at=5", "b at=4 empty, a at=3", "", "a"},
 		{"before the cutoff", "A at=5", "a at=3", "cutoff=4", ""},
 		{"no Notes", "", "a at=3 slight", "", ""},
-	}, func(in *thread.Input, me *journal.State) string { return thread.Choose(in, agent.Startup, me).Through })
+	}, func(in *thread.Input, me *sessionlog.State) string {
+		return thread.Choose(in, agent.Startup, me).Through
+	})
 }
 
 func TestDiscardedTalkIsNotLoaded(t *testing.T) {
@@ -250,12 +261,12 @@ func TestForkedFrom(t *testing.T) {
 		{"what this terminal had", "B at=2 by=b, A at=1 by=a", "me at=3 pid=1, a at=1 pid=1", "", "A"},
 		{"a new terminal", "B at=2 by=b, A at=1 by=a", "me at=3 pid=2, a at=1 pid=1", "", "B"},
 		{"an unknown terminal", "B at=2 by=b, A at=1 by=a", "me at=3, a at=1 ended=clear", "", "B"},
-	}, func(in *thread.Input, me *journal.State) string { return in.ForkedFrom(me).Meta.ID })
+	}, func(in *thread.Input, me *sessionlog.State) string { return in.ForkedFrom(me).Meta.ID })
 }
 
 func TestPrevious(t *testing.T) {
-	previous := func(source string) func(*thread.Input, *journal.State) string {
-		return func(in *thread.Input, me *journal.State) string { return thread.Choose(in, source, me).Previous() }
+	previous := func(source string) func(*thread.Input, *sessionlog.State) string {
+		return func(in *thread.Input, me *sessionlog.State) string { return thread.Choose(in, source, me).Previous() }
 	}
 	check(t, []row{
 		{"the last session", "A at=1 by=z", "a at=2", "", "a"},

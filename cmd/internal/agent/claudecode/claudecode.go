@@ -9,6 +9,7 @@ import (
 	"strconv"
 
 	"github.com/handoff-toolkit/handoff/cmd/internal/agent"
+	installd "github.com/handoff-toolkit/handoff/install.d"
 	"github.com/handoff-toolkit/handoff/pkg/text"
 	"github.com/handoff-toolkit/handoff/pkg/transcript"
 )
@@ -59,7 +60,27 @@ func (a *Agent) projectsDir() string {
 	return cmp.Or(a.getenv("HANDOFF_PROJECTS_DIR"), filepath.Join(a.configDir, "projects"))
 }
 
-// Read implements [agent.Agent].
-func (*Agent) Read(r io.Reader, c *transcript.Cursor, visit func(transcript.Event) bool) error {
-	return transcript.Read(r, c, visit)
+// Read implements [agent.Agent]. It keeps the conversation and drops the client's bookkeeping: command
+// echoes, reminders, skill bodies and task notices are not requests.
+func (*Agent) Read(r io.Reader, at *agent.Position, visit func(transcript.Event) bool) error {
+	p := parser{at: at, visit: visit}
+	defer at.Recall(&p.memo)()
+	defer p.releaseEarlyResults()
+	return agent.Lines(r, at, func(line []byte) bool {
+		p.line(line)
+		return !p.stopped
+	})
 }
+
+// Wiring implements [agent.Agent].
+func (*Agent) Wiring(c agent.Commands) agent.Wiring {
+	w := agent.Wiring{Hooks: installd.Hooks, HooksFile: filepath.Join(c.Dir, "settings.json"), Settings: true}
+	for _, name := range installd.Skills {
+		path := filepath.Join(c.Dir, "skills", name, "SKILL.md")
+		w.Files = append(w.Files, agent.File{Path: path, Content: installd.Skill(name, c.Bin), Skill: name})
+	}
+	return w
+}
+
+// Check implements [agent.Agent]. The doctor's checks of a settings file cover it.
+func (*Agent) Check(agent.Doctor) {}

@@ -7,7 +7,6 @@ import (
 	"github.com/buger/jsonparser"
 
 	"github.com/handoff-toolkit/handoff/cmd/internal/agent"
-	"github.com/handoff-toolkit/handoff/pkg/transcript"
 )
 
 // ParseHook implements [agent.Agent]. The client's names for events and sources are ours.
@@ -22,8 +21,8 @@ func (a *Agent) ParseHook(payload []byte) (agent.Hook, error) {
 		return err
 	})
 	h.MovedTo = movedTo(h, a.Env().ProjectDir)
-	h.Prompt = transcript.Typed(h.Prompt)
-	h.PromptIsDisputed = transcript.ReadsAsClients(h.Prompt)
+	h.Prompt = fromPerson(h.Prompt)
+	h.PromptIsDisputed = readsAsClients(h.Prompt)
 	return h, err
 }
 

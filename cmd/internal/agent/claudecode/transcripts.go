@@ -4,7 +4,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"unicode/utf16"
 
@@ -17,7 +16,7 @@ import (
 func (a *Agent) Transcripts(q agent.Query) []agent.Transcript {
 	switch {
 	case q.Parent != "":
-		return ofSubagents(q.Parent, q.Subagents)
+		return ofSubagents(q)
 	case q.Beside != "":
 		return agent.NewestFirst(inDir(filepath.Dir(q.Beside), false))
 	case q.All:
@@ -87,8 +86,21 @@ func driveInUpperCase(name string) string {
 	return name
 }
 
-func ofSubagents(parent string, ids []string) (found []agent.Transcript) {
-	dir := filepath.Join(strings.TrimSuffix(parent, ".jsonl"), "subagents")
+func ofSubagents(q agent.Query) (found []agent.Transcript) {
+	dir := filepath.Join(strings.TrimSuffix(q.Parent, ".jsonl"), "subagents")
+	for _, id := range q.Subagents {
+		name := "agent-" + id + ".jsonl"
+		// Older clients kept them beside the session's own file, where only the ids tell whose they are.
+		for _, path := range []string{filepath.Join(dir, name), filepath.Join(filepath.Dir(q.Parent), name)} {
+			if agent.ValidID(id) && sys.Exists(path) {
+				found = append(found, agent.Transcript{Session: name, Path: path})
+				break
+			}
+		}
+	}
+	if q.OnlyNamed {
+		return found
+	}
 	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && entry.Type().IsRegular() && strings.HasSuffix(path, ".jsonl") {
 			name, _ := filepath.Rel(dir, path) // it lies inside
@@ -96,14 +108,6 @@ func ofSubagents(parent string, ids []string) (found []agent.Transcript) {
 		}
 		return nil // most sessions have no such directory
 	})
-	// Older clients kept them beside the session's own file, where only the ids tell whose they are.
-	for _, id := range ids {
-		name := "agent-" + id + ".jsonl"
-		old := agent.Transcript{Session: name, Path: filepath.Join(filepath.Dir(parent), name)}
-		if agent.ValidID(id) && sys.Exists(old.Path) && !slices.Contains(found, old) {
-			found = append(found, old)
-		}
-	}
 	return found
 }
 

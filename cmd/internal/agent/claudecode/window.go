@@ -12,9 +12,6 @@ import (
 	"github.com/handoff-toolkit/handoff/cmd/internal/sys"
 )
 
-// MaxSettings is the size of the largest settings file that we read.
-const MaxSettings = 4 << 20
-
 // Compaction implements [agent.Agent].
 func (a *Agent) Compaction(root, model string) (c agent.Compaction) {
 	model = strings.TrimSuffix(model, "[1m]")
@@ -28,7 +25,7 @@ func (a *Agent) Compaction(root, model string) (c agent.Compaction) {
 	c.Window, _ = strconv.ParseInt(a.getenv("CLAUDE_CODE_AUTO_COMPACT_WINDOW"), 10, 64) // 0 if unset
 	for _, name := range []string{"settings.local.json", "settings.json"} {
 		if c.Window <= 0 {
-			settings, _, _ := sys.Read(filepath.Join(root, ".claude", name), MaxSettings) // often absent
+			settings, _, _ := sys.Read(filepath.Join(root, ".claude", name), agent.MaxSettings) // often absent
 			c.Window = autoCompactWindow(settings, model)
 		}
 	}

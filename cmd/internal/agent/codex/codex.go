@@ -13,7 +13,6 @@ import (
 
 	"github.com/handoff-toolkit/handoff/cmd/internal/agent"
 	"github.com/handoff-toolkit/handoff/cmd/internal/sys"
-	"github.com/handoff-toolkit/handoff/pkg/transcript"
 )
 
 // Agent is Codex CLI.
@@ -46,7 +45,7 @@ func (a *Agent) Env() agent.Env {
 
 // ParseHook implements [agent.Agent]. The client's names for events and sources are ours.
 func (*Agent) ParseHook(payload []byte) (agent.Hook, error) {
-	get := func(key string) string { return transcript.Field(payload, key) }
+	get := func(key string) string { return agent.Field(payload, key) }
 	h := agent.Hook{
 		Event: agent.Event(get("hook_event_name")), Session: get("session_id"), Transcript: get("transcript_path"), Cwd: get("cwd"),
 		Subagent: get("agent_id"), Source: get("source"), Reason: get("reason"), Trigger: get("trigger"),

@@ -36,7 +36,7 @@ func commandOf(object []byte) string {
 // commandEnded takes the event that says how a command went.
 func (r *reader) commandEnded(id string, event []byte) {
 	ownCommand := field(event, "source") == "user_shell"
-	if ownCommand || r.Mode == imported || !r.Mark(id) {
+	if ownCommand || r.Mode == imported || !r.Remember(id) {
 		return
 	}
 	tool := shellCall(id, commandOf(event))
@@ -128,7 +128,7 @@ func (r *reader) commandOutput(tool transcript.Tool, raw string, alone bool) {
 	case rep.exitCode == "" && strings.Contains(text.Head(raw, 200), "aborted by user"):
 		r.Result(tool, transcript.Unknown, "")
 	default:
-		r.Mark(tool.ID)
+		r.Remember(tool.ID)
 		r.Result(tool, exitOutcome(rep.exitCode), rep.output)
 		r.patchedByShell(tool, rep.output)
 	}
@@ -143,11 +143,11 @@ func (r *reader) polled(session, raw string) {
 	runs := func(call *transcript.Tool) bool { return call.Task == session && call.Action == transcript.RunShell }
 	for _, tool := range r.Take(runs) {
 		tool.Task = ""
-		r.Mark(tool.ID)
+		r.Remember(tool.ID)
 		r.Result(tool, exitOutcome(rep.exitCode), rep.output)
 	}
 	if tool, wasLeft := r.takeRunning(runs); wasLeft {
-		r.Mark(tool.ID)
+		r.Remember(tool.ID)
 		r.Result(tool, exitOutcome(rep.exitCode), rep.output)
 	}
 }

@@ -27,8 +27,7 @@ func typed(message string) string {
 }
 
 func (r *reader) turnStarted(id string) {
-	// Linked says that the turn has had its request, so that another is typed in mid-turn.
-	r.Linked = false
+	r.Asked = false
 	if strings.HasPrefix(id, "external-import-turn-") {
 		r.Mode = imported
 	} else if r.Mode == imported {
@@ -42,11 +41,11 @@ func (r *reader) request(message string) {
 	}
 	plans := r.Take(func(tool *transcript.Tool) bool { return tool.Action == transcript.ProposePlan })
 	e := r.Event(transcript.Request, typed(message))
-	e.MidTurn = r.Linked
+	e.MidTurn = r.Asked
 	// Two requests at one depth are two ways on from one point.
 	e.Follows = text.Hash(strconv.Itoa(r.Depth))[:8]
 	r.Depth++
-	r.Linked = true
+	r.Asked = true
 	if !e.MidTurn {
 		r.GiveUp()
 	}
@@ -63,7 +62,7 @@ func (r *reader) request(message string) {
 }
 
 func (r *reader) review(payload []byte) {
-	r.Linked = false
+	r.Asked = false
 	r.request("/review " + field(payload, "user_facing_hint"))
 	r.Mode = inReview
 }
@@ -83,7 +82,7 @@ func (r *reader) propose(plan string) {
 }
 
 func (r *reader) spawned(thread string) {
-	if thread != "" && r.Mark(thread) {
+	if thread != "" && r.Remember(thread) {
 		r.Result(transcript.Tool{ID: thread, Name: "spawn_agent", Agent: thread}, transcript.Succeeded, "")
 	}
 }

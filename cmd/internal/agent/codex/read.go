@@ -17,7 +17,7 @@ import (
 )
 
 // field is short for what every line here does.
-func field(object []byte, keys ...string) string { return transcript.Field(object, keys...) }
+func field(object []byte, keys ...string) string { return agent.Field(object, keys...) }
 
 // The stretches of a rollout whose messages are not this session's.
 const (
@@ -35,12 +35,23 @@ func (*Agent) Recognises(head []byte) bool {
 
 // Read implements [agent.Agent]. Most things are in a rollout twice. It goes by the events, which the
 // user saw, and takes from the model's own items only the calls.
-func (a *Agent) Read(r io.Reader, c *transcript.Cursor, visit func(transcript.Event) bool) error {
-	rd := &reader{Stream: &agent.Stream{Cursor: c, Visit: visit}, agent: a}
-	return transcript.Records(r, c, rd.record)
+func (a *Agent) Read(r io.Reader, c *agent.Position, visit func(transcript.Event) bool) error {
+	rd := &reader{Stream: &agent.Stream{Position: c, Visit: visit}, agent: a}
+	defer c.Recall(&rd.memo)()
+	return agent.Records(r, c, rd.record)
+}
+
+// memo is what the reader keeps from one read to the next.
+type memo struct {
+	// Mode is the kind of stretch that is being read, and Depth how many requests stand.
+	Mode  string `json:"mode,omitempty"`
+	Depth int    `json:"depth,omitempty"`
+	// Asked means that the turn has had its request, so that another is typed in mid-turn.
+	Asked bool `json:"asked,omitempty"`
 }
 
 type reader struct {
+	memo
 	*agent.Stream
 	agent *Agent
 	// bases are the earlier files that have been read.
@@ -117,11 +128,11 @@ func (r *reader) readBase(base []byte, session string) {
 	}
 	defer file.Close()
 	end := agent.Count(base, "end_byte_offset")
-	var earlier transcript.Cursor
-	err = transcript.Records(io.NewSectionReader(file, 0, end), &earlier, r.record)
+	var earlier agent.Position
+	err = agent.Records(io.NewSectionReader(file, 0, end), &earlier, r.record)
 	depth := r.Depth
 	if rewound := strings.Contains(filepath.Base(path), session); rewound && err == nil && !r.Stopped {
-		err = transcript.Records(io.NewSectionReader(file, end, math.MaxInt64-end), &earlier, r.record)
+		err = agent.Records(io.NewSectionReader(file, end, math.MaxInt64-end), &earlier, r.record)
 	}
 	r.Depth = depth
 	r.Damaged += earlier.Damaged

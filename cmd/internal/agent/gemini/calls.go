@@ -27,7 +27,7 @@ func (r *reader) call(call []byte) {
 	if !text.InList("success error cancelled", status) {
 		return
 	}
-	r.Mark(tool.ID)
+	r.Remember(tool.ID)
 	r.TakeID(tool.ID)
 	response := agent.Member(call, "result", "[0]", "functionResponse", "response")
 	output := cmp.Or(field(response, "error"), field(response, "output"))

@@ -16,7 +16,7 @@ import (
 )
 
 // field is short for what every line here does.
-func field(object []byte, keys ...string) string { return transcript.Field(object, keys...) }
+func field(object []byte, keys ...string) string { return agent.Field(object, keys...) }
 
 // The stretches of a log that need care.
 const (
@@ -34,17 +34,29 @@ func (*Agent) Recognises(head []byte) bool {
 
 // Read implements [agent.Agent]. A log describes what the model remembers. This tells what happened:
 // it goes in the file's order, and takes each message and call once.
-func (*Agent) Read(r io.Reader, c *transcript.Cursor, visit func(transcript.Event) bool) error {
-	rd := &reader{&agent.Stream{Cursor: c, Visit: visit}}
+func (*Agent) Read(r io.Reader, c *agent.Position, visit func(transcript.Event) bool) error {
+	rd := &reader{Stream: &agent.Stream{Position: c, Visit: visit}}
+	defer c.Recall(&rd.memo)()
 	buffered := bufio.NewReader(r)
 	head, _ := buffered.Peek(16) // the read meets any error again
 	if opening, _, _ := bytes.Cut(head, []byte("\n")); c.Offset == 0 && string(bytes.Trim(opening, "\ufeff\r ")) == "{" {
 		return rd.object(buffered)
 	}
-	return transcript.Records(buffered, c, rd.record)
+	return agent.Records(buffered, c, rd.record)
 }
 
-type reader struct{ *agent.Stream }
+// memo is what the reader keeps from one read to the next.
+type memo struct {
+	// Mode is the kind of stretch that is being read.
+	Mode string `json:"mode,omitempty"`
+	// Undone is the request that a rewind has just named.
+	Undone string `json:"undone,omitempty"`
+}
+
+type reader struct {
+	memo
+	*agent.Stream
+}
 
 // object reads the old format: one indented object, with all messages in a list.
 func (r *reader) object(from io.Reader) error {
@@ -74,7 +86,7 @@ func (r *reader) record(line []byte) (more bool) {
 		r.Mode = ""
 	case "$rewindTo":
 		if r.Mode != cancelled {
-			r.Parent = field(line, "$rewindTo")
+			r.Undone = field(line, "$rewindTo")
 		}
 	default:
 		if r.Setting.Session == "" && field(line, "type") == "" {
@@ -118,12 +130,12 @@ func (r *reader) message(message []byte) {
 	case "gemini":
 		r.model(message)
 	case "error":
-		if words := strings.Join(agent.Texts(message, "content"), ""); strings.HasPrefix(words, "[API Error") && r.Mark(r.Record) {
+		if words := strings.Join(agent.Texts(message, "content"), ""); strings.HasPrefix(words, "[API Error") && r.Remember(r.Record) {
 			r.Emit(r.Event(transcript.APIError, strings.Trim(words, "[]")))
 		}
 	case "info":
 		r.Mode = ""
-		if field(message, "content") == "Request cancelled." && r.Mark(r.Record) {
+		if field(message, "content") == "Request cancelled." && r.Remember(r.Record) {
 			r.Mode = cancelled
 			r.GiveUp()
 			r.Emit(r.Event(transcript.Interrupt, ""))
@@ -133,7 +145,7 @@ func (r *reader) message(message []byte) {
 
 func (r *reader) user(message []byte) {
 	content := strings.Join(agent.Texts(message, "content"), "")
-	if content == "" || r.Mode == copying || !r.Mark(r.Record) {
+	if content == "" || r.Mode == copying || !r.Remember(r.Record) {
 		return
 	}
 	if strings.HasPrefix(content, "<session_context>") {
@@ -153,10 +165,10 @@ func (r *reader) user(message []byte) {
 	e.Text = cmp.Or(typed(strings.Join(agent.Texts(message, "displayContent"), "")), e.Text)
 	// A rewind names the request that it undoes.
 	e.Follows = text.Hash(r.Record)[:8]
-	if r.Parent != "" {
-		e.Follows = text.Hash(r.Parent)[:8] + " " + e.Follows
+	if r.Undone != "" {
+		e.Follows = text.Hash(r.Undone)[:8] + " " + e.Follows
 	}
-	r.Parent = ""
+	r.Undone = ""
 	r.Mode = ""
 	r.GiveUp()
 	r.Emit(e)
@@ -203,7 +215,7 @@ func (r *reader) model(message []byte) {
 	calls := agent.Member(message, "toolCalls")
 	reply := r.Event(transcript.Reply, strings.TrimSpace(strings.Join(agent.Texts(message, "content"), "")))
 	reply.MidTurn = len(calls) > len("[]")
-	if reply.Text != "" && r.Mark(r.Record) {
+	if reply.Text != "" && r.Remember(r.Record) {
 		r.Emit(reply)
 	}
 	if usage := r.Event(transcript.Usage, ""); !r.Skim {

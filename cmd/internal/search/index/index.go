@@ -10,14 +10,14 @@ import (
 	"path/filepath"
 	"time"
 
-	_ "modernc.org/sqlite" // the driver
+	_ "modernc.org/sqlite"
 
-	"github.com/handoff-toolkit/handoff/cmd/internal/store/home"
+	"github.com/handoff-toolkit/handoff/cmd/internal/home"
 	"github.com/handoff-toolkit/handoff/cmd/internal/sys"
 )
 
 // version changes with the tables, and with how sessions are cut into passages.
-const version = 1
+const version = 2
 
 // A passage's rowid is its session's number, shifted, and then its own.
 const passageBits = 24
@@ -30,7 +30,7 @@ CREATE TABLE session (number INTEGER PRIMARY KEY, id TEXT UNIQUE, agent TEXT, en
 CREATE TABLE trace (number INTEGER PRIMARY KEY, files TEXT, commits TEXT);
 CREATE VIRTUAL TABLE passage USING fts5(user, prose, minor, trace, content='', contentless_delete=1, tokenize='porter unicode61');
 INSERT INTO passage (passage, rank) VALUES ('automerge', 16);
-PRAGMA user_version = 1;
+PRAGMA user_version = 2;
 COMMIT;`
 
 // Index is open, and ours alone.

@@ -47,13 +47,12 @@ func FuzzQuery(f *testing.F) {
 	})
 }
 
-func TestUpdateReplacesOnlyTheEnd(t *testing.T) {
+func TestUpdateReplacesASession(t *testing.T) {
 	err := index.Use(filepath.Join(t.TempDir(), "a?b#c%20.db"), func(err error) { t.Fatal(err) }, func(ix *index.Index) error {
 		grown := entry("s", "alpha", "gamma", "delta")
 		if err := ix.Update([]index.Entry{entry("s", "alpha", "beta")}); err != nil {
 			return err
 		}
-		grown.Rows = grown.Rows[ix.Kept("s", 2):]
 		if err := ix.Update([]index.Entry{grown}); err != nil {
 			return err
 		}

@@ -14,19 +14,9 @@ const weights = "2, 1, 0.5, 0.3"
 // Entry is a session as it is to be indexed. One with no Passages is remembered, and never found.
 type Entry struct {
 	Session
-	// Rows are its last passages, from [Index.Kept] on.
 	Rows []Row
 	// Files and Commits have no line feeds.
 	Files, Commits []string
-}
-
-// Kept returns how many of a session's passages stay as they are, now that its file has a new size.
-// An archive's file only grows, which can change none but the last.
-func (ix *Index) Kept(id string, size int64) int {
-	if old := ix.Sessions[id]; size > old.Size {
-		return max(0, old.Passages-1)
-	}
-	return 0
 }
 
 // Update replaces sessions, a batch at a time so that a kill keeps what was done.
@@ -61,14 +51,13 @@ func (ix *Index) put(tx *sql.Tx, insert *sql.Stmt, e Entry) error {
 	if err != nil {
 		return err
 	}
-	first := e.Passages - len(e.Rows)
-	for n := first; n < ix.Sessions[e.ID].Passages; n++ {
+	for n := range ix.Sessions[e.ID].Passages {
 		if _, err := tx.Exec("DELETE FROM passage WHERE rowid = ?", e.rowid(n)); err != nil {
 			return err
 		}
 	}
 	for i, row := range e.Rows {
-		if _, err := insert.Exec(e.rowid(first+i), row.User, row.Prose, row.Minor, row.Trace); err != nil {
+		if _, err := insert.Exec(e.rowid(i), row.User, row.Prose, row.Minor, row.Trace); err != nil {
 			return err
 		}
 	}

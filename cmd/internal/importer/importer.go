@@ -1,0 +1,238 @@
+// Package importer archives the transcripts that no hook saw, each in the checkout where it ran.
+// Start at [Importer.FirstRun] and [Importer.Plan].
+package importer
+
+import (
+	"cmp"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/handoff-toolkit/handoff/cmd/internal/agent"
+	"github.com/handoff-toolkit/handoff/cmd/internal/archive"
+	"github.com/handoff-toolkit/handoff/cmd/internal/lifecycle"
+	"github.com/handoff-toolkit/handoff/cmd/internal/policy"
+	"github.com/handoff-toolkit/handoff/cmd/internal/record"
+	"github.com/handoff-toolkit/handoff/cmd/internal/repo"
+	"github.com/handoff-toolkit/handoff/cmd/internal/sessionlog"
+	"github.com/handoff-toolkit/handoff/cmd/internal/sys"
+	"github.com/handoff-toolkit/handoff/pkg/transcript"
+)
+
+// Importer works from one checkout.
+type Importer struct {
+	life *lifecycle.Life
+	// lifeAt gives the same run in another checkout.
+	lifeAt func(repo.Checkout) *lifecycle.Life
+	// projects and previous are by checkout. previous is the last session that was planned there.
+	projects map[string]archive.Project
+	previous map[string]string
+	// holders maps each archived session to its checkout.
+	holders func() map[string]string
+}
+
+// New touches nothing on disk.
+func New(l *lifecycle.Life, lifeAt func(repo.Checkout) *lifecycle.Life) *Importer {
+	holders := sync.OnceValue(func() map[string]string {
+		holders := map[string]string{}
+		for _, folder := range archive.Folders(l.Home) {
+			for _, id := range folder.Sessions() {
+				holders[id] = folder.ID
+			}
+		}
+		return holders
+	})
+	return &Importer{l, lifeAt, map[string]archive.Project{}, map[string]string{}, holders}
+}
+
+// Transcripts returns all that the agents have, or those that may be the checkout's, under any path
+// that it has had. They come from the agents' own directories, never from inside the project. The newest come first.
+func (im *Importer) Transcripts(everywhere bool) (found []agent.Transcript) {
+	l := im.life
+	agents := slices.DeleteFunc(slices.Clone(l.Agents), func(a agent.Agent) bool { return l.TranscriptIsInProject(a.Traits().TranscriptsDir) })
+	roots := append([]string{l.Store.Main}, l.Store.Worktrees()...)
+	if all, err := l.Archive(); err == nil {
+		roots = append(roots, all.Own().FormerRoots()...)
+	}
+	roots = append(roots, spellings(l)...)
+	for i, root := range roots {
+		if _, below := repo.Within(l.Store.Main, root); i == 0 || !below {
+			found = append(found, agents.Transcripts(agent.Query{Root: root})...)
+		}
+	}
+	if everywhere {
+		found = append(found, agents.Transcripts(agent.Query{All: true})...)
+	}
+	listed := map[string]bool{}
+	return agent.NewestFirst(slices.DeleteFunc(found, func(t agent.Transcript) bool {
+		again := listed[t.Path]
+		listed[t.Path] = true
+		return again
+	}))
+}
+
+// spellings returns the links that lead to the checkout, as far as they are named or lie beside it.
+// One that was left where the folder used to be has its old transcripts.
+func spellings(l *lifecycle.Life) (links []string) {
+	candidates := []string{l.Env.ProjectDir, l.Hook.Cwd, os.Getenv("PWD")}
+	parent := filepath.Dir(l.Store.Main)
+	entries, _ := os.ReadDir(parent) // none, if it cannot be read
+	for _, entry := range entries {
+		if entry.Type()&fs.ModeSymlink != 0 {
+			candidates = append(candidates, filepath.Join(parent, entry.Name()))
+		}
+	}
+	for _, dir := range candidates {
+		if dir != "" && dir != l.Store.Main && !slices.Contains(links, dir) && repo.Resolve(dir) == l.Store.Main {
+			links = append(links, dir)
+		}
+	}
+	return links
+}
+
+// owner is where a session belongs.
+type owner struct {
+	project archive.Project
+	// checkout is where it ran, or what stands there now.
+	checkout repo.Checkout
+}
+
+// ownerOf returns nil if nothing was said in a session, or it belongs elsewhere and only ours are wanted.
+func (im *Importer) ownerOf(t agent.Transcript, everywhere bool) *owner {
+	l := im.life
+	dir, began, spoken := opening(t)
+	recorded, _ := l.Home.RootOf(t.Session)
+	dir = cmp.Or(recorded, dir)
+	ours, err := l.Archive()
+	if !spoken || err != nil {
+		return nil
+	}
+	var record *policy.Checkout
+	here := l.Store.Checkout
+	if filepath.IsAbs(dir) {
+		record, here = l.Policy.Owner(dir, began)
+	}
+	if _, held := ours.Find(t.Session); !held {
+		holder, _ := l.Policy.Checkout(im.holders()[t.Session]) // most have none
+		record = cmp.Or(holder, record)
+	}
+	broughtHere := t.Exact && (!filepath.IsAbs(dir) || !sys.IsDir(dir)) // from another path or machine
+	switch {
+	case record != nil && record.ID == ours.Own().ID:
+		return &owner{ours, here}
+	case record == nil && filepath.IsAbs(dir) && sys.Same(here.Main, l.Store.Main):
+		return &owner{ours, here}
+	case broughtHere && (record == nil || record.Machine != ""):
+		return &owner{ours, l.Store.Checkout}
+	case !everywhere || !filepath.IsAbs(dir):
+		return nil
+	case record == nil:
+		if record, err = l.Policy.Identify(l.Home.Store(here)); err != nil {
+			return nil
+		}
+	}
+	if _, known := im.projects[record.ID]; !known {
+		im.projects[record.ID] = archive.Open(l.Home, l.Policy.Project(record))
+	}
+	return &owner{im.projects[record.ID], here}
+}
+
+// opening says where and when a session began.
+func opening(t agent.Transcript) (dir string, began time.Time, spoken bool) {
+	dir = t.Dir
+	agent.Scan(t.Agent, t.Path, func(e transcript.Event) bool {
+		dir = cmp.Or(dir, e.Dir)
+		began = e.Time
+		spoken = e.Kind == transcript.Request || e.Kind == transcript.Reply
+		return !spoken
+	})
+	return dir, cmp.Or(began, t.Modified), spoken
+}
+
+// IsOurs reports whether a transcript holds a conversation that took place in this worktree or below it.
+func (im *Importer) IsOurs(t agent.Transcript) bool {
+	o := im.ownerOf(t, false)
+	return o != nil && (o.checkout.Root == im.life.Store.Root || !sys.IsDir(o.checkout.Root))
+}
+
+// ErrRefused means that a transcript's project has refused the archive.
+var ErrRefused = errors.New("the archive is off")
+
+// Plan returns a job that brings a session's file in the archive up to date. Jobs may run side by side.
+// Plan the oldest first, since each is taken to follow the one before.
+func (im *Importer) Plan(t agent.Transcript, everywhere bool) (job func() error) {
+	o := im.ownerOf(t, everywhere)
+	switch {
+	case o == nil:
+		return func() error { return nil }
+	case !o.project.On():
+		return func() error { return ErrRefused }
+	}
+	previous := im.previous[o.checkout.Root]
+	im.previous[o.checkout.Root] = t.Session
+	there := im.lifeAt(o.checkout)
+	there.Archive = func() (archive.Project, error) { return o.project, nil }
+	return func() error {
+		if _, hasLog := sessionlog.ReadState(there.Store, t.Session); hasLog {
+			return there.ArchiveNow(t.Session)
+		}
+		_, err := im.take(o, t, previous)
+		return err
+	}
+}
+
+// take reads a transcript straight into the archive, as the session after previous. It returns the session's status.
+func (im *Importer) take(o *owner, t agent.Transcript, previous string) (status sessionlog.Status, err error) {
+	l := im.life
+	err = o.project.Write(t.Session, l.Wait, func(w *archive.Writer) error {
+		state := &w.State
+		if state.Reading.Size == t.Size && state.Latest.Status != "" {
+			return nil
+		}
+		if state.Transcript == "" {
+			state.Status = firstStatus(o, t, previous)
+			state.CopyOf = sessionlog.Place{}
+		}
+		state.Transcript = t.Path
+		r := record.Recorder{State: state, Log: w, Agent: t.Agent, Forgets: l.Policy.Forgets(t.Session), Now: l.Now, Deadline: l.Deadline}
+		defer r.Close()
+		if r.Open(0) != nil {
+			return nil //nolint:nilerr // The agent has just deleted it, or keeps it from us.
+		}
+		before := state.Events
+		if err := r.CatchUp(""); err != nil || state.Events == 0 {
+			return err
+		}
+		state.Heard = sessionlog.Heard{} // only hooks need it, and it holds words that the policy has not seen
+		if state.Events == before && state.Latest.Status != "" {
+			return nil
+		}
+		state.Active = t.Modified.UTC()
+		if state.Active.After(l.Now) {
+			state.Active = l.Now
+		}
+		status = state.Standing()
+		w.Add(sessionlog.Line{Status: &status})
+		return nil
+	})
+	return status, err
+}
+
+// firstStatus goes on from what the archive knows, if a log or another machine has brought the session there.
+func firstStatus(o *owner, t agent.Transcript, previous string) sessionlog.Status {
+	status := sessionlog.Status{Root: o.checkout.Root, Previous: previous}
+	if o.checkout.Linked() {
+		status.Worktree = o.checkout.Root
+	}
+	if summary := o.project.Summary(t.Session); summary != nil && !summary.Active.IsZero() {
+		status = summary.Status
+		status.Machine = ""
+		status.Phase = sessionlog.Unknown
+	}
+	status.Agent = t.Agent.Traits().Name
+	return status
+}

@@ -1,0 +1,85 @@
+package lifecycle
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/handoff-toolkit/handoff/cmd/internal/agent"
+	"github.com/handoff-toolkit/handoff/cmd/internal/archive"
+	"github.com/handoff-toolkit/handoff/cmd/internal/dump"
+	"github.com/handoff-toolkit/handoff/cmd/internal/record"
+	"github.com/handoff-toolkit/handoff/cmd/internal/sessionlog"
+	"github.com/handoff-toolkit/handoff/cmd/internal/sys"
+	"github.com/handoff-toolkit/handoff/pkg/document"
+	"github.com/handoff-toolkit/handoff/pkg/text"
+)
+
+// archiveEvery is how many lines make a turn's hook archive them, so that the end of a long session has little left to do.
+const archiveEvery = 1000
+
+// Prompted notes that the session has had a prompt, which claims the handoff that it loaded.
+func (s *Session) Prompted() {
+	l := s.life
+	s.claim()
+	s.State.Busy = true
+	if l.Hook.Prompt != "" && !l.Env.SavesNothing {
+		record.Prompted(s.State, sessionlog.Prompt{Text: l.Hook.Prompt, Time: l.Now, Disputed: l.Hook.PromptIsDisputed})
+	}
+	s.openTranscript()
+}
+
+func (s *Session) claim() {
+	s.State.Active = s.life.Now
+	s.State.Claimed = cmp.Or(s.State.Offered, s.State.Claimed)
+}
+
+// Stopped records the turn that has just ended.
+func (s *Session) Stopped() error {
+	l := s.life
+	state := s.State
+	stop := sessionlog.Stop{Time: l.Now, Why: dump.Finished, Reply: l.Hook.Reply, Prompt: l.Hook.PromptID}
+	if l.Hook.Event == agent.StopFailure {
+		stop.Why = "API error (" + cmp.Or(l.Hook.Error, "unknown") + ")"
+	}
+	if l.Env.SavesNothing {
+		stop.Reply = ""
+	}
+	s.claim()
+	err := s.Reader().CatchUpTurn(&stop)
+	state.Turns++
+	state.Busy = false
+	state.Usage.Learn(cmp.Or(text.Head(l.Hook.Model, 200), state.Usage.Model), l.Hook.Context.Window)
+	endsOnError := state.Reading.Failed && l.Hook.Reply == ""
+	if l.Hook.Event == agent.StopFailure || endsOnError {
+		state.Phase = sessionlog.AtLimit
+	}
+	// The first turn may end before the file exists.
+	missing := state.Turns > 2 && state.LacksTranscript()
+	if l.Env.SavesNothing || missing {
+		l.Report.TellOnce("this session has no transcript, so the next one will learn little more than what git shows; " +
+			l.Agent.Traits().SkillPrefix + "handoff still saves Notes")
+	}
+	if err == nil && state.Lines-state.Archived >= archiveEvery {
+		if err := s.Archive(nil, false); err != nil {
+			state.Archived = state.Lines - 1 // so it is not tried at every turn
+			archive.TellFailure(l.Report, err)
+		}
+	}
+	return err
+}
+
+// Compacted forgets every figure from before a compaction.
+func (l *Life) Compacted(state *sessionlog.State) {
+	state.Usage.Compact(sys.Size(state.Transcript))
+	state.Usage.Tokens = 0
+	sessionlog.DropFigures(l.Store, state.ID)
+}
+
+// Wrote notes that the session has saved Notes.
+func Wrote(state *sessionlog.State, doc *document.Document) {
+	state.Continue(doc.Meta, time.Now().UTC())
+	state.NotesTime = doc.Time
+	state.Worked = false
+	state.Real = true
+	state.Label = ""
+}
