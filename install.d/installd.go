@@ -16,7 +16,7 @@ import (
 var files embed.FS
 
 // Version is shown by --version and written into the plugin's manifest. A release's tag is "v" + Version.
-const Version = "1.0.0"
+const Version = "2.0.0"
 
 // BuildArgs returns the arguments of the go command that builds packages into dir, as for a release.
 func BuildArgs(dir, packages string) []string {
@@ -26,7 +26,7 @@ func BuildArgs(dir, packages string) []string {
 // Programs are the tools.
 var Programs = []string{
 	"handoff-write", "handoff-load", "handoff-stop", "handoff-recover-tail",
-	"handoff-statusline", "handoff-install", "handoff-search", "handoff-sync",
+	"handoff-statusline", "handoff-install", "handoff-search", "handoff-sync", "handoff",
 }
 
 // Skills are the slash commands.

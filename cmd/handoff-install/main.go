@@ -20,7 +20,7 @@ import (
 
 const usage = `Usage:
   handoff-install [--agent NAME]... [--dry-run] [--copy | --link] [--model M] [--wrap-statusline] [SCOPE]
-  handoff-install --uninstall [--dry-run] [--keep-secret | --remove-secret] [SCOPE]
+  handoff-install --uninstall [--dry-run] [--keep-secret | --remove-secret] [SCOPE | --purge [--yes]]
   handoff-install --doctor [--project DIR]
   handoff-install --plugin DIR [--dry-run]
   handoff-install --archive on|off
@@ -35,7 +35,8 @@ agent, and checks the result. Running it again upgrades.
   --copy, --link     copy the programs (the default), or link to where they are
   --model M          set the model, if the settings name none
   --wrap-statusline  show our part after the status line that you have
-  --uninstall        undo the install; handoffs and the archive stay
+  --uninstall        undo the install, and say where handoffs and the archive stay
+  --purge            delete those too, in every checkout; it asks first, unless --yes is given
   --keep-secret      keep the key; --remove-secret deletes it even if something still signs with it
   --doctor           check the installation, and give the fix for each finding
   --plugin DIR       write a plugin marketplace to DIR instead, and change nothing else
@@ -81,7 +82,7 @@ func run(c *cli.Call) error {
 	case o.doctor:
 		result.Report = in.Doctor()
 	case o.uninstall:
-		result.Plan, err = in.Uninstall()
+		result.Plan, err = uninstall(c, in, o)
 	case o.plugin != "":
 		result.Plan, err = in.WritePlugin(o.plugin)
 		next = fmt.Sprintf(pluginSteps, text.Shell(o.plugin), installd.PluginID, in.PluginStatusLine(o.plugin))

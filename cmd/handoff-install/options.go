@@ -17,6 +17,7 @@ type options struct {
 	install.Options
 	scope, plugin, archive    string
 	uninstall, doctor, asJSON bool
+	purge, yes                bool
 }
 
 func parse(c *cli.Call) (*options, error) {
@@ -42,6 +43,8 @@ func parse(c *cli.Call) (*options, error) {
 	f.BoolVar(&o.uninstall, "uninstall", false, "")
 	f.BoolVar(&o.KeepSecret, "keep-secret", false, "")
 	f.BoolVar(&o.RemoveSecret, "remove-secret", false, "")
+	f.BoolVar(&o.purge, "purge", false, "")
+	f.BoolVar(&o.yes, "yes", false, "")
 	f.BoolVar(&o.doctor, "doctor", false, "")
 	f.StringVar(&o.plugin, "plugin", "", "")
 	f.StringVar(&o.archive, "archive", "", "")
@@ -55,7 +58,8 @@ func parse(c *cli.Call) (*options, error) {
 	const scope = " agent scope project local json"
 	err := cmp.Or(
 		c.Allow("doctor", scope),
-		c.Allow("uninstall", "dry-run keep-secret remove-secret"+scope),
+		c.Allow("uninstall", "dry-run keep-secret remove-secret purge yes"+scope),
+		c.Allow("purge", "uninstall dry-run keep-secret remove-secret yes json"),
 		c.Allow("plugin", "dry-run copy json"),
 		c.Allow("archive", ""))
 	inProject := o.scope == "project" || c.Given("project") || o.Local
@@ -67,6 +71,8 @@ func parse(c *cli.Call) (*options, error) {
 		return nil, cli.Usagef("--archive takes on or off")
 	case inProject && slices.ContainsFunc(o.Chosen, func(name string) bool { return name != agent.Default }):
 		return nil, cli.Usagef("only Claude Code can be wired for one project")
+	case o.purge && !o.uninstall, o.yes && !o.purge:
+		return nil, cli.Usagef("--purge goes with --uninstall, and --yes with --purge")
 	case o.Copy && o.Link:
 		return nil, cli.Usagef("--copy cannot be combined with --link")
 	case o.KeepSecret && o.RemoveSecret, (o.KeepSecret || o.RemoveSecret) && !o.uninstall:

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bufio"
 	"cmp"
 	"errors"
 	"fmt"
@@ -85,9 +84,7 @@ func confirm(sessions []forget.Session) error {
 	if !terminal.Is(os.Stdin) {
 		return cli.Usagef("this would forget %s for good; add --yes to do that", what)
 	}
-	fmt.Fprintf(os.Stderr, "Forget %s for good, with Notes and dumps? [y/N] ", what)
-	answer, _ := bufio.NewReader(os.Stdin).ReadString('\n') // none is no
-	if !text.InList("y yes", strings.ToLower(strings.TrimSpace(answer))) {
+	if !terminal.Confirm("Forget " + what + " for good, with Notes and dumps?") {
 		return errors.New("nothing was forgotten")
 	}
 	return nil

@@ -21,6 +21,10 @@ func assignment(s string, i int) span {
 	}
 	inQuery := start > 0 && s[i] == '=' && (s[start-1] == '?' || s[start-1] == '&')
 	w := weightIn(s, name, start, inQuery)
+	// A test's verdict has a colon, and a script's counter holds a number or a sum.
+	if name == "PASS" && s[i] == '=' && strings.TrimLeft(literalAt(s, i+1).text, "0123456789") != "" {
+		w = certain
+	}
 	if w == harmless {
 		return span{}
 	}

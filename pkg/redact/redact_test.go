@@ -17,7 +17,7 @@ var forms = []string{
 	"pypi-AgE%s", "dop_v1_%s", "SG.%s", "https://hooks.slack.com/services/T0/B0/%s", "eyJhbGciOiJIUzI1NiJ9.eyJhIjoxfQ.%s",
 	"-----BEGIN RSA PRIVATE KEY-----\n%s\n-----END RSA PRIVATE KEY-----", "-----BEGIN OPENSSH PRIVATE KEY-----\n%s",
 	"postgres://app:%s@db.example.com/x", "Authorization: Bearer %s", "Authorization: Basic %s",
-	"export API_TOKEN=%s", "DB_PASSWORD='a %s'", `{"client_secret": "%s"}`, `{\"apiKey\":\"%s\"}`, "password: %s", "AWS_SECRET_ACCESS_KEY = %s", "--password %s",
+	"PASS=%s", "export API_TOKEN=%s", "DB_PASSWORD='a %s'", `{"client_secret": "%s"}`, `{\"apiKey\":\"%s\"}`, "password: %s", "AWS_SECRET_ACCESS_KEY = %s", "--password %s",
 	"my password is %s", "the password for the database is %s.", "API key: %s", "**Password:** %s", "set the token to `%s`",
 	"curl -u admin:%s x", "mysql -u root -p%s", "docker login -u me -p %s", "gh secret set N --body %s", "sshpass -p '%s' ssh x", "redis-cli -a %s",
 	"CREATE USER a PASSWORD '%s'", "IDENTIFIED BY '%s'", "aws configure set aws_secret_access_key %s", "openssl rsa -passin pass:%s",

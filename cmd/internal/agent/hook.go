@@ -40,6 +40,8 @@ type Hook struct {
 	MovedTo string
 	// Subagent is set only when a subagent fired the hook.
 	Subagent string
+	// SavesNothing is as in [Env], for an agent that says so in its payload.
+	SavesNothing bool
 	// DraftsDir is where the model can write Notes, if it cannot write to our own directory for them.
 	DraftsDir string
 

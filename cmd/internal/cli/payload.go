@@ -62,6 +62,7 @@ func (c *Call) readPayload(wait time.Duration) error {
 			err = fmt.Errorf("reading the payload on stdin: %w", err)
 		}
 	}
+	c.Env.SavesNothing = c.Env.SavesNothing || c.Hook.SavesNothing
 	switchedOff := c.Settings.Disable && len(c.Stdin) > 0
 	fromSubagent := c.Hook.Subagent != "" && c.Hook.Event != agent.SubagentStart && !c.Settings.AllowAgents
 	if switchedOff || fromSubagent {

@@ -106,7 +106,7 @@ func TestLinkedInstall(t *testing.T) {
 	dir, err := os.MkdirTemp(source("bin"), "linked")
 	w.must(err)
 	t.Cleanup(func() { os.RemoveAll(dir); os.Remove(source("bin")) })
-	if out := w.ok(nil, "", "sh", "-ec", `cp "$1"/handoff-* "$2"; "$2"/handoff-install --link`, "sh", built, dir); strings.Contains(out, "is a temporary directory") {
+	if out := w.ok(nil, "", "sh", "-ec", `cp "$1"/handoff* "$2"; "$2"/handoff-install --link`, "sh", built, dir); strings.Contains(out, "is a temporary directory") {
 		t.Skip("the source tree lies in a temporary directory")
 	}
 	w.contains(w.sh("readlink ~/.claude/bin/handoff-load"), filepath.Base(dir)+"/handoff-load")

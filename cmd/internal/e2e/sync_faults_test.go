@@ -126,6 +126,7 @@ func TestAStartOutlivesItsRemote(t *testing.T) {
 		w.contains(briefing, "our own work")
 		w.contains(line, want)
 		w.lacks(w.sh(`ls "$HOME"`), "asked")
+		server.CloseClientConnections()
 		w.settles()
 		server.Close()
 	}

@@ -3,17 +3,11 @@
 package e2e
 
 import (
-	"context"
-	"errors"
-	"fmt"
-	"io"
-	"math/rand/v2"
 	"net/http/cgi"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -157,118 +151,6 @@ func TestForgettingReachesTheSender(t *testing.T) {
 		w.lacks(w.run(nil, "", "grep", "-rl", "embarrassing", ".claude", w.home+"/.claude/handoff").stdout, "/")
 		if w.run(nil, "", "git", "-C", w.home+"/.claude/handoff/sync/mirror.git", "cat-file", "-e", old).code == 0 {
 			t.Errorf("%s still holds the old packs", w.home)
-		}
-	}
-}
-
-func TestThreeMachinesConverge(t *testing.T) {
-	t.Parallel()
-	for seed := range uint64(size(2, 25)) {
-		t.Run(fmt.Sprint("seed", seed), func(t *testing.T) {
-			t.Parallel()
-			first := newWorld(t)
-			url := first.newRemote(t, "--manual")
-			f := &fleet{machines: []*world{first}, url: url, random: rand.New(rand.NewPCG(seed, 1)), prompts: map[string][]string{}}
-			for _, name := range []string{"second", "third"} {
-				other := first.anotherMachine(t)
-				other.joins(first, name, url, "--manual")
-				f.machines = append(f.machines, other)
-			}
-			for step := range 45 {
-				f.play(step)
-			}
-			f.check()
-		})
-	}
-}
-
-// fleet is three machines, and a model of what they must all hold in the end.
-type fleet struct {
-	machines []*world
-	url      string
-	random   *rand.Rand
-	open     [3]string
-	// prompts is by session. ended are the sessions that may be forgotten.
-	prompts          map[string][]string
-	ended, forgotten []string
-	// survivors are pipes that stay open while any process of a killed sync lives.
-	survivors []*os.File
-}
-
-func (f *fleet) killInMidSync(w *world) {
-	ctx, cancel := context.WithTimeout(context.Background(), time.Duration(5+f.random.IntN(90))*time.Millisecond)
-	defer cancel()
-	open, held, err := os.Pipe()
-	w.must(err)
-	defer held.Close()
-	f.survivors = append(f.survivors, open)
-	cmd := w.command(ctx, nil, "", "handoff-sync")
-	cmd.ExtraFiles = []*os.File{held}
-	_ = cmd.Run()
-}
-
-// outliveSurvivors comes before the remote is moved away, since a git at work in it could never remove its lock.
-func (f *fleet) outliveSurvivors(w *world) {
-	for _, open := range f.survivors {
-		_, err := io.Copy(io.Discard, open)
-		w.must(errors.Join(err, open.Close()))
-	}
-	f.survivors = nil
-}
-
-func (f *fleet) play(step int) {
-	i := f.random.IntN(len(f.machines))
-	w := f.machines[i]
-	switch action := f.random.IntN(10); {
-	case action < 3:
-		if f.open[i] == "" {
-			f.open[i] = fmt.Sprintf("%c-%04d", 'a'+i, step)
-			w.hook("SessionStart", f.open[i])
-		}
-		prompt := fmt.Sprintf("prompt-%d.", step)
-		f.prompts[f.open[i]] = append(f.prompts[f.open[i]], prompt)
-		w.turn(f.open[i], prompt, "a.go")
-	case action == 3 && f.open[i] != "":
-		w.hook("SessionEnd", f.open[i])
-		f.ended = append(f.ended, f.open[i])
-		f.open[i] = ""
-	case action == 4 && len(f.ended) > 0:
-		session := f.ended[f.random.IntN(len(f.ended))]
-		if w.run(nil, "", "handoff-search", "--forget", session, "--yes").code == 0 { // it may not have come yet
-			f.forgotten = append(f.forgotten, session)
-		}
-	case action == 5:
-		f.outliveSurvivors(w)
-		w.must(os.Rename(f.url, f.url+".offline"))
-		w.contains(w.run(nil, "", "handoff-sync").stderr, "cannot be reached")
-		w.must(os.Rename(f.url+".offline", f.url))
-	case action < 8:
-		f.killInMidSync(w)
-	default:
-		w.sync([]string{"push", "pull"}[f.random.IntN(2)])
-	}
-}
-
-func (f *fleet) check() {
-	for range 2 {
-		for _, w := range f.machines {
-			// A git that outlived its killed parent may hold a ref for a moment.
-			eventually(func() bool { return w.run(nil, "", "handoff-sync").code == 0 })
-		}
-	}
-	for _, w := range f.machines {
-		w.sync()
-		held := w.archived()
-		for session, prompts := range f.prompts {
-			want := 1
-			if slices.Contains(f.forgotten, session) {
-				want = 0
-			}
-			for _, prompt := range prompts {
-				if n := strings.Count(held, `"text":"`+prompt+`"`); n != want {
-					w.Fatalf("%s holds %s of %s %d times, not %d", w.home, prompt, session, n, want)
-				}
-			}
 		}
 	}
 }

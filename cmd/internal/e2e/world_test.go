@@ -39,6 +39,8 @@ type world struct {
 	mu        sync.Mutex
 	terminals map[byte]*exec.Cmd
 	records   atomic.Int64
+	// skew is how far the client's clock is off.
+	skew time.Duration
 }
 
 func newWorld(t *testing.T) *world {
@@ -213,7 +215,7 @@ func (w *world) hook(event, session string, extras ...string) (model, user strin
 // record appends one line to a session's transcript. rest is more of its JSON.
 func (w *world) record(session, kind, rest string) {
 	w.append(w.transcript(session), fmt.Sprintf(`{"type":%q,"uuid":"u%d","sessionId":%q,"cwd":%s,"timestamp":%q,%s}`+"\n",
-		kind, w.records.Add(1), session, installd.JSON(w.dir), time.Now().UTC().Format(time.RFC3339Nano), rest))
+		kind, w.records.Add(1), session, installd.JSON(w.dir), time.Now().Add(w.skew).UTC().Format(time.RFC3339Nano), rest))
 }
 
 func (w *world) prompt(session, text string) {

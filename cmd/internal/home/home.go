@@ -117,3 +117,13 @@ func (h Home) Drafts() (ids []string) {
 	}
 	return ids
 }
+
+// Roots returns those that recent sessions ran in.
+func (h Home) Roots() (roots []string) {
+	for _, id := range sys.Names(h.markersDir()) {
+		if root, _ := h.RootOf(id); root != "" {
+			roots = append(roots, root)
+		}
+	}
+	return roots
+}

@@ -48,7 +48,7 @@ func start(p *project.Project, source string) (*load.Briefing, error) {
 		syncWarning = pull(p)
 	}
 	sys.ExpectLongRead()
-	p.KeepSessionsPrivate()
+	p.PlaceFiles()
 	p.TellOfProject()
 	if err := forget.FinishHere(p); err != nil && !sys.Forbidden(err) {
 		p.Report.TellOnce("what was forgotten could not all be erased: " + err.Error())

@@ -25,7 +25,8 @@ func Stop(p *project.Project) error {
 		meter.StopRan(&s.State.Reminders)
 		return s.Stopped()
 	})
-	if firstWithoutLoader { // nothing else prunes
+	if firstWithoutLoader { // nothing else prunes, or makes the checkout known to sync and to forgetting
+		_, _ = p.Archive() // whoever needs it reports the failure
 		p.Prune(nil)
 	}
 	publish.LeftDraft(p)

@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/handoff-toolkit/handoff/cmd/internal/archive"
 	"github.com/handoff-toolkit/handoff/cmd/internal/repo"
 	"github.com/handoff-toolkit/handoff/cmd/internal/sys"
 	installd "github.com/handoff-toolkit/handoff/install.d"
@@ -41,9 +40,7 @@ func (rm remover) plan(p *Plan, r *record) error {
 		}
 		settings += left
 	}
-	if len(archive.Folders(rm.home)) > 0 {
-		p.notef("the archive of past sessions stays in %s; delete that directory to be rid of it", archive.Dir(rm.home))
-	}
+
 	projects := rm.wiredProjects(r)
 	if rm.Project == "" && others == nil {
 		rm.planKeyRemoval(p, r, settings, projects)

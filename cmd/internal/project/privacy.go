@@ -50,6 +50,7 @@ func (p *Project) LockHandoffs() (*store.LockedHandoffs, error) {
 		return nil, err
 	}
 	if why == "" {
+		p.keepFromShipping()
 		locked, err := p.Store.Lock(false, p.Limits.Timeout)
 		if !sys.Forbidden(err) {
 			return locked, err

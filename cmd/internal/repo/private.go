@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/handoff-toolkit/handoff/cmd/internal/sys"
+	"github.com/handoff-toolkit/handoff/pkg/text"
 )
 
 // Tracking is git's answer about some paths, each relative to the root.
@@ -100,4 +101,37 @@ func (c Checkout) Exclude(names ...string) error {
 		_, err = f.WriteString(added)
 	}
 	return errors.Join(err, f.Close())
+}
+
+// StashHolds reports whether a stash holds untracked files that match any of the patterns.
+func (c Checkout) StashHolds(ctx context.Context, patterns ...string) bool {
+	mayHaveStash := sys.Size(filepath.Join(c.CommonDir, "logs", "refs", "stash")) > 0 || sys.IsDir(filepath.Join(c.CommonDir, "reftable"))
+	if !c.InGit() || !mayHaveStash {
+		return false
+	}
+	parents, _ := c.git(ctx, "log", "--walk-reflogs", "--format=%P", "refs/stash", "--") // it fails if there is none
+	var untracked []string
+	for line := range strings.Lines(parents) {
+		if commits := strings.Fields(line); len(commits) == 3 {
+			untracked = append(untracked, commits[2])
+		}
+	}
+	if untracked == nil {
+		return false
+	}
+	found, _ := c.git(ctx, slices.Concat([]string{"rev-list", "--max-count=1"}, untracked, []string{"--"}, patterns)...)
+	return strings.TrimSpace(found) != ""
+}
+
+// Unexclude takes the lines that Exclude wrote for some names out again.
+func (c Checkout) Unexclude(names ...string) error {
+	path := filepath.Join(c.CommonDir, "info", "exclude")
+	content, _, err := sys.Read(path, 1<<20)
+	lines := slices.DeleteFunc(strings.SplitAfter(content, "\n"), func(line string) bool {
+		return slices.Contains(names, text.Between(line, "/", "\n"))
+	})
+	if kept := strings.Join(lines, ""); err == nil && kept != content {
+		return os.WriteFile(path, []byte(kept), 0o644)
+	}
+	return nil
 }

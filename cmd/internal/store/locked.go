@@ -25,7 +25,7 @@ type LockedHandoffs struct {
 // Lock locks the documents in the project, or those in its fallback directory.
 func (s *Store) Lock(inFallback bool, wait time.Duration) (*LockedHandoffs, error) {
 	l := &LockedHandoffs{store: s, dir: localDir(s.Root)}
-	if inFallback {
+	if inFallback || s.KeptOutside() {
 		l.dir = s.fallbackDir(s.Root)
 	}
 	l.history = filepath.Join(l.dir, historyName)

@@ -41,6 +41,11 @@ func (s *Store) MoveSessionsToFallback() error {
 
 // InSessionsDir runs write in a prepared directory, and again in the fallback if the project forbids it.
 func (s *Store) InSessionsDir(write func(dir string) error) error {
+	if !sys.Exists(s.SessionsDir()) {
+		if why, err := s.mainStore().KeepOutside(); why != "" && err == nil {
+			s.sessionsDir = s.fallbackSessions()
+		}
+	}
 	attempt := func() error {
 		if err := s.makePrivate(s.SessionsDir()); err != nil {
 			return err
@@ -106,3 +111,6 @@ func (s *Store) SessionsDirs() []string {
 	}
 	return dirs
 }
+
+// Reopen forgets where the sessions were, since they may have moved.
+func (s *Store) Reopen() { s.sessionsDir = "" }

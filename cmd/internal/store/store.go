@@ -2,7 +2,7 @@
 // It decides nothing about what is worth keeping. Start at [Store.Handoffs] and [Store.Lock].
 //
 // A project's files live under its .claude directory. When that would be unsafe (git tracks them,
-// a symlink is in the way, the directory is read-only) they live in a fallback directory under
+// they would ship, a symlink is in the way, the directory is read-only) they live in a fallback directory under
 // the user's home.
 package store
 
@@ -111,12 +111,17 @@ func (s *Store) makePrivate(dir string) error {
 	if err := sys.MakeDirs(dir); err != nil {
 		return err
 	}
+
 	f, _, err := sys.Open(ignore, os.O_WRONLY|os.O_CREATE)
 	if err != nil {
 		return err
 	}
 	_, err = f.WriteString("*\n")
-	return errors.Join(err, f.Close(), os.Chmod(ignore, 0o644), os.Chmod(dir, 0o700))
+	err = errors.Join(err, f.Close(), os.Chmod(ignore, 0o644), os.Chmod(dir, 0o700))
+	if parent := filepath.Dir(dir); err == nil && filepath.Base(parent) == ".claude" {
+		return hide(parent)
+	}
+	return err
 }
 
 // ReadProjectFile reads a file that any tool may have written, following no link on the way.

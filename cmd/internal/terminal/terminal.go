@@ -2,12 +2,16 @@
 package terminal
 
 import (
+	"bufio"
 	"fmt"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/schollz/progressbar/v3"
 	"golang.org/x/term"
+
+	"github.com/handoff-toolkit/handoff/pkg/text"
 )
 
 // Is reports whether a file is a terminal.
@@ -40,4 +44,11 @@ func Progress(what string, total int64) (advance func(int64)) {
 			_ = bar.Set64(done) // it is only a picture
 		}
 	}
+}
+
+// Confirm asks a question to which only yes is consent.
+func Confirm(question string) bool {
+	fmt.Fprint(os.Stderr, question+" [y/N] ")
+	answer, _ := bufio.NewReader(os.Stdin).ReadString('\n') // none is no
+	return text.InList("y yes", strings.ToLower(strings.TrimSpace(answer)))
 }

@@ -43,7 +43,7 @@ func (a *Agent) Env() agent.Env {
 		Session:      a.getenv("CLAUDE_CODE_SESSION_ID"),
 		PID:          max(0, pid),
 		Unattended:   a.unattended(),
-		SavesNothing: text.InList("1 true", a.getenv("CLAUDE_CODE_SKIP_PROMPT_HISTORY")),
+		SavesNothing: text.InList("1 true", a.getenv("CLAUDE_CODE_SKIP_PROMPT_HISTORY")) || a.getenv("CLAUDE_CODE_STARTER_SAVES_NOTHING") == "1",
 		Desktop:      a.getenv("CLAUDE_CODE_ENTRYPOINT") == "claude-desktop",
 	}
 }

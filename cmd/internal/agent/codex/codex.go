@@ -11,6 +11,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/buger/jsonparser"
+
 	"github.com/handoff-toolkit/handoff/cmd/internal/agent"
 	"github.com/handoff-toolkit/handoff/cmd/internal/sys"
 )
@@ -51,6 +53,8 @@ func (*Agent) ParseHook(payload []byte) (agent.Hook, error) {
 		Subagent: get("agent_id"), Source: get("source"), Reason: get("reason"), Trigger: get("trigger"),
 		Reply: get("last_assistant_message"), Prompt: typed(get("prompt")), Model: get("model"),
 	}
+	_, transcriptKind, _, _ := jsonparser.Get(payload, "transcript_path") // a missing one says nothing
+	h.SavesNothing = transcriptKind == jsonparser.Null
 	if h.Cwd != "" {
 		h.DraftsDir = filepath.Join(h.Cwd, ".claude", "handoff_drafts")
 	}
