@@ -3,7 +3,7 @@
 // Command bench times the tools as whole processes, and prints the table of docs/performance.md.
 // It needs git, bash, jq, rg and 2.5 GB of temporary space.
 //
-//	go run ./tools/bench [-rounds 201] [-only hooks,agents,large,sessions,first,digest,memory,search,sync]
+//	go run ./tools/bench [-rounds 201] [-only PART,...] [-against FOLDER]
 package main
 
 import (
@@ -20,8 +20,9 @@ import (
 )
 
 var (
-	rounds = flag.Int("rounds", 201, "runs of each short process")
-	only   = flag.String("only", "hooks,agents,large,sessions,first,digest,memory,search,sync", "the parts to run")
+	rounds     = flag.Int("rounds", 201, "runs of each short process")
+	only       = flag.String("only", "hooks,agents,large,sessions,first,digest,memory,search,sync,projects,archived,against", "the parts to run")
+	otherBuild = flag.String("against", "", "a folder of programs, such as an earlier release's, to set the per-turn ones against")
 )
 
 func main() {
@@ -40,7 +41,7 @@ func main() {
 			runtime.Version(), runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), version("git"), version("jq"))
 		parts := map[string]func(){
 			"hooks": b.hooks, "large": b.large, "sessions": b.sessions, "first": b.first, "digest": b.digest, "memory": b.memory,
-			"search": b.search, "agents": b.agents, "sync": b.sync,
+			"search": b.search, "agents": b.agents, "sync": b.sync, "projects": b.projects, "archived": b.archived, "against": b.against,
 		}
 		for name := range strings.SplitSeq(*only, ",") {
 			parts[name]()
@@ -126,20 +127,26 @@ func gitStatus(s *session) subject {
 	return plain(s.project, "git", "--no-optional-locks", "status", "--porcelain=v2", "--branch")
 }
 
-func (b *bench) hooks() {
-	s := b.started("small", 100, 100)
-	small := b.started("short", 100, 1)
-	curated := b.started("curated", 100, 100)
-	b.saveNotes(curated)
-	const baseline = `id=$(jq -r .session_id); git rev-parse --show-toplevel`
+// perTurn returns the status line, the prompt hook and Stop.
+func (b *bench) perTurn(s *session) []subject {
 	status := func() *exec.Cmd { // the figures change each time, so the cache is always written
 		b.serial++
 		return b.hook(s, "handoff-statusline", "Status", fmt.Sprintf(`,"model":{"id":"claude-opus-5-5","display_name":"Opus 5.5"},`+
 			`"context_window":{"context_window_size":1000000,"used_percentage":10,"current_usage":{"input_tokens":%d}}`, 100_000+b.serial))
 	}
 	prompt := func() *exec.Cmd { return b.hook(s, "handoff-stop", "UserPromptSubmit", `,"prompt":"go on"`) }
+	return []subject{status, prompt, b.stop(s)}
+}
+
+func (b *bench) hooks() {
+	s := b.started("small", 100, 100)
+	small := b.started("short", 100, 1)
+	curated := b.started("curated", 100, 100)
+	b.saveNotes(curated)
+	const baseline = `id=$(jq -r .session_id); git rev-parse --show-toplevel`
+	each := b.perTurn(s)
 	empty := plain(s.project, b.path("empty"))
-	t := interleave(*rounds, empty, status, prompt, b.stop(s), b.stop(small), plain(s.project, b.path("handoff-stop"), "--version"))
+	t := interleave(*rounds, empty, each[0], each[1], each[2], b.stop(small), plain(s.project, b.path("handoff-stop"), "--version"))
 	compare("empty Go program", t[0], t[0], "empty", 0)
 	compare("start-up alone: `handoff-stop --version`", t[5], t[0], "empty", 0)
 	compare("`handoff-statusline`", t[1], t[0], "empty", 1.35)

@@ -15,9 +15,7 @@ func (b *bench) sync() {
 	var pushes []subject
 	var s *session
 	var remote string
-	tool := func(project, stdin string, args ...string) *exec.Cmd {
-		return asHook(project, stdin, append([]string{b.path("handoff-sync")}, args...)...)
-	}
+
 	for _, count := range []int{20, 1000} {
 		s = b.started(fmt.Sprint("synced", count), 100, 1)
 		for i := range count {
@@ -28,15 +26,13 @@ func (b *bench) sync() {
 				old.write(old.turn)
 			}
 		}
-		remote = s.project + ".git"
+
 		run(asHook(s.project, "", b.path("handoff-search"), "--import"))
-		run(asHook(s.project, "", "git", "init", "-q", "--bare", remote))
-		run(tool(s.project, "", "init", "--manual", remote))
-		run(tool(s.project, "", "push"))
+		remote = b.pushed(s.project)
 		s := s
 		pushes = append(pushes, func() *exec.Cmd {
 			run(b.stop(s)())
-			return tool(s.project, "", "push", "--json")
+			return b.syncTool(s.project, "", "push", "--json")
 		})
 	}
 	t := interleave(*rounds/4+1, pushes...)
@@ -45,13 +41,30 @@ func (b *bench) sync() {
 	run(pushes[1]())
 	row("what it adds to the remote", "", (sizeOf(remote)-before)/1000, "KB", 20)
 
-	key, err := tool(s.project, "", "key").Output()
+	pull := b.firstPull(s.project, remote, 3).median()
+	row("1,000 sessions of 20 turns reach a new machine", milliseconds(pull), pull.Seconds(), "s", 10)
+}
+
+func (b *bench) syncTool(project, stdin string, args ...string) *exec.Cmd {
+	return asHook(project, stdin, append([]string{b.path("handoff-sync")}, args...)...)
+}
+
+// pushed sends all that a project's home has to a new remote, and returns that.
+func (b *bench) pushed(project string) (remote string) {
+	remote = project + ".git"
+	run(asHook(project, "", "git", "init", "-q", "--bare", remote))
+	run(b.syncTool(project, "", "init", "--manual", remote))
+	run(b.syncTool(project, "", "push"))
+	return remote
+}
+
+func (b *bench) firstPull(project, remote string, times int) sample {
+	key, err := b.syncTool(project, "", "key").Output()
 	must(err)
-	t = interleave(3, func() *exec.Cmd {
+	return interleave(times, func() *exec.Cmd {
 		b.serial++
 		fresh := b.path(fmt.Sprint("machine", b.serial))
 		must(os.Mkdir(fresh, 0o700))
-		return tool(fresh, string(key), "init", "--manual", "--key", "-", remote)
-	})
-	row("1,000 sessions of 20 turns reach a new machine", milliseconds(t[0].median()), t[0].median().Seconds(), "s", 10)
+		return b.syncTool(fresh, string(key), "init", "--manual", "--key", "-", remote)
+	})[0]
 }

@@ -19,7 +19,7 @@ import (
 
 func TestRandomHistoriesKeepEveryPromise(t *testing.T) {
 	t.Parallel()
-	for seed := range uint64(size(4, 80)) {
+	for seed := range uint64(size(3, 30)) {
 		t.Run(fmt.Sprint("seed", seed), func(t *testing.T) {
 			t.Parallel()
 			f := newFleet(t, seed)

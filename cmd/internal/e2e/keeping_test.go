@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 )
 
 // goTo makes a directory beside the project the one where the client is started and commands run.
@@ -128,6 +129,25 @@ func TestASessionBelongsWhereItRan(t *testing.T) {
 			w.lacks(w.briefing(), "quince")
 			w.has("-quince")
 			w.contains(w.ok(nil, "", "handoff-search", "--all-projects", "quince"), "a1")
+		},
+		"not to its fork": func(w *world) {
+			w.works("a1", "the quince deal", "a.go")
+			w.forks("a1", "a2")
+			w.turn("a2", "the medlar deal", "a.go")
+			w.hook("SessionEnd", "a2")
+			w.counts(w.ok(nil, "", "handoff-search", "quince"), 1, "the quince deal")
+		},
+		"once, whatever its clock said": func(w *world) {
+			w.clones("one", shopURL)
+			w.skew = time.Hour
+			w.works("a1", "the quince deal", "a.go")
+			w.goTo(".")
+			w.sh(`mv one renamed; rm -r "$HOME/.claude/handoff/sessions"`)
+			w.goTo("renamed")
+			w.start()
+			w.clones("two", shopURL)
+			w.importAll()
+			w.counts(w.archived(), 1, "the quince deal")
 		},
 		"through a link to the moved folder": func(w *world) {
 			w.prompt("a1", "the quince deal")

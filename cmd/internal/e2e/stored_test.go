@@ -81,3 +81,32 @@ func TestAKilledMigrationFinishes(t *testing.T) {
 		})
 	}
 }
+
+// Version 1 joined two checkouts that had only a root commit in common, and kept its switches and tombstones in their archive.
+func TestAJoinedHistoryIsParted(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	const shared = "/.claude/handoff/archive/00000000000000aa/"
+	w.write(w.home+shared+"project.json", `{"v":1,"name":"template","origin":{}}`)
+	w.write(w.home+shared+"excluded", "")
+	for i, word := range []string{"quince", "medlar"} {
+		w.clones(word, "")
+		id := fmt.Sprint("00000000000000b", i)
+		w.write(".git/info/handoff.id", id+"\n")
+		w.write(w.home+"/.claude/handoff/clones/"+id+"/clone.json",
+			fmt.Sprintf(`{"v":1,"id":%q,"project":"00000000000000aa","root":%q,"mark":%q,"in_git":true}`, id, w.dir, w.path(".git/info/handoff.id")))
+		w.write(w.home+shared+"sessions/"+word+".jsonl", fmt.Sprintf(`{"v":1,"session":{"id":%q,"agent":"claude","root":%q}}
+{"event":{"kind":"request","time":"2026-12-01T10:00:00Z","text":"the %[1]s deal","record":"u1"}}
+{"v":1,"mark":{"requests":1,"events":1}}
+`, word, w.dir))
+	}
+	w.prompt("a1", "the sloe deal")
+	w.write(w.home+shared+"sessions/a1.jsonl", `{"v":1,"session":{"id":"a1"}}`+"\n"+`{"v":1,"mark":{"tombstone":"forgotten"}}`+"\n")
+	w.forks("a1", "a2")
+	w.importAll()
+	w.has("medlar", "-quince", "-sloe")
+	w.goTo("quince")
+	w.has("quince", "-medlar")
+	w.newRemote(t, "--manual")
+	w.contains(w.sync("push", "--json"), `"sent":0`)
+}

@@ -116,10 +116,7 @@ func (im *Importer) ownerOf(t agent.Transcript, everywhere bool) *owner {
 	if filepath.IsAbs(dir) {
 		record, here = l.Policy.Owner(dir, began)
 	}
-	if _, held := ours.Find(t.Session); !held {
-		holder, _ := l.Policy.Checkout(im.holders()[t.Session]) // most have none
-		record = cmp.Or(holder, record)
-	}
+	record = cmp.Or(im.holderOf(ours, t.Session), record)
 	broughtHere := t.Exact && (!filepath.IsAbs(dir) || !sys.IsDir(dir)) // from another path or machine
 	switch {
 	case record != nil && record.ID == ours.Own().ID:
@@ -139,6 +136,19 @@ func (im *Importer) ownerOf(t agent.Transcript, everywhere bool) *owner {
 		im.projects[record.ID] = archive.Open(l.Home, l.Policy.Project(record))
 	}
 	return &owner{im.projects[record.ID], here}
+}
+
+// holderOf returns the checkout that has a session in its archive already, which a clock or a path cannot overrule.
+func (im *Importer) holderOf(ours archive.Project, session string) *policy.Checkout {
+	folder, held := ours.Find(session)
+	if !held {
+		folder.ID = im.holders()[session]
+	}
+	holder, _ := im.life.Policy.Checkout(folder.ID) // most have none
+	if held && holder != nil && holder.Machine != "" {
+		return nil // it has been resumed here
+	}
+	return holder
 }
 
 // opening says where and when a session began.

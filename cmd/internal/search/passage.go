@@ -19,7 +19,7 @@ func (s *session) passages() (all []passage) {
 	seen := map[string]bool{}
 	size := 0
 	for _, part := range s.parts {
-		if isSearch(part) {
+		if part.copied || isSearch(part) {
 			continue
 		}
 		for _, piece := range pieces(strings.ReplaceAll(part.Text, "**", "")) {

@@ -38,6 +38,8 @@ type Part struct {
 	Turn    int       `json:"turn"`
 	Time    time.Time `json:"time,omitzero"`
 	Text    string    `json:"text"`
+	// copied means that a fork took it over from the session in which it was said.
+	copied bool
 }
 
 // session is an archived session, as parts in order.
@@ -105,7 +107,11 @@ func (s *session) addLine(line sessionlog.Line) {
 	switch {
 	case line.Event != nil:
 		s.moveTo(line.Event.Time, line.Event.Branch)
+		before := len(s.parts)
 		s.addEvent(*line.Event)
+		for i := range s.parts[before:] {
+			s.parts[before+i].copied = line.Event.Copied
+		}
 	case line.Notes != nil:
 		s.moveTo(line.Notes.Time, line.Notes.Meta.Branch)
 		s.say(aSummary, line.Notes.Observed)
