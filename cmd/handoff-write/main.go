@@ -112,8 +112,14 @@ func readPayload(c *cli.Call, o *options) error {
 	return c.PeekPayload()
 }
 
-func write(p *project.Project, o *options) (*publish.Written, error) {
+func write(p *project.Project, o *options) (written *publish.Written, err error) {
+	closesAny := o.Close != nil
+	if o.Close, err = load.CloseWishes(p, o.Close); err != nil {
+		return nil, err
+	}
 	switch {
+	case closesAny && o.Close == nil && !o.hasNotes() && o.rules == nil:
+		return &publish.Written{Result: "amended"}, nil
 	case o.ifCurated:
 		return hook.End(p)
 	case o.draft:

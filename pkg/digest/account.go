@@ -4,235 +4,251 @@ import (
 	"cmp"
 	"slices"
 	"strings"
-	"unicode"
-	"unicode/utf8"
+
+	"github.com/handoff-toolkit/handoff/pkg/text"
 )
 
-// AccountHeading stands above the account.
-const AccountHeading = "What was said, oldest first (the model's words are claims, and later ones win)"
+// AccountHeading stands above the turns before the live one.
+const AccountHeading = "What was said before, oldest first (the model's words are claims; later ones win)"
 
-// Passage is one line of the account: some sentences of one message, between Before and After.
+// Passage is what there is of one message, which is quoted between Before and After.
 type Passage struct {
 	By            Speaker
 	Turn          int
 	Before, After string
-	Excerpts      []Excerpt
+	// Live means that it belongs to the last turn, or is what that turn's short request came after.
+	Live bool
+	// Count is how many sentences the message had.
+	Count    int
+	Excerpts []Excerpt
 }
 
 // Excerpt is a sentence that an account may show.
 type Excerpt struct {
-	Text string
-	// Place is its number in the message. A gap between two means that something was left out.
-	Place int
-	// Under is the Place of the short heading or introduction that it depends on, or 0 for none.
-	Under int
-	Role  Role
-	// Worth orders excerpts of one Role, the highest first.
-	Worth float64
+	Sentence
+	// Needs is the index of the excerpt without which this one could mislead, or -1.
+	Needs int
+	// Worth orders excerpts, the highest first. Filler only pads a briefing.
+	Worth  float64
+	Filler bool
+	// Lead means that it is the first to say what came of a request.
+	Lead bool
 }
-
-// Role says what an account would lack without an excerpt.
-type Role int
-
-// The roles, the least dispensable first.
-const (
-	Latest   Role = iota // the latest request, or what it answered
-	LastWord             // the start of the last substantial reply, and where the model stopped
-	Opening              // the first words of a request
-	Outcome              // what came of a request
-	Detail
-	Filler  // it would only pad a briefing
-	Refuted // only the whole report shows it, marked as such
-)
 
 // Account returns what was said, in order: each request, followed by what came of it.
 func (d *Digest) Account() (account []Passage) {
-	said := d.Said
-	account = slices.Grow(account, len(said)+len(d.Requests))
-	lastWord := lastSubstantial(said)
 	next := 0
 	upTo := func(turn int) {
-		for ; next < len(said) && said[next].Turn <= turn; next++ {
-			if said[next].By != User {
-				account = append(account, passageOf(d, said, next, next == lastWord))
+		for ; next < len(d.Said) && d.Said[next].Turn <= turn; next++ {
+			m := &d.Said[next]
+			last := len(account) - 1
+			switch {
+			case m.By == User:
+			case m.By == Model && !m.Answered && last >= 0 && account[last].By == Model && account[last].Turn == m.Turn:
+				account[last].join(passageOf(d, m), m.Number-d.Said[next-1].Number-1)
+			default:
+				account = append(account, passageOf(d, m))
 			}
 		}
 	}
 	upTo(0)
 	for i, r := range d.Requests {
 		turn := d.turnOf(i)
-		for next < len(said) && said[next].Turn < turn { // its request no longer fits
+		for next < len(d.Said) && d.Said[next].Turn < turn { // its request no longer fits
 			next++
 		}
-		answered := len(account) > 0 && account[len(account)-1].By != User
-		var message *Message
-		if next < len(said) && said[next].Turn == turn && said[next].By == User {
-			message = &said[next]
+		m := messageOf(r, turn)
+		if next < len(d.Said) && d.Said[next].Turn == turn && d.Said[next].By == User {
+			m = &d.Said[next]
 		}
-		account = append(account, requestPassage(d, i, message))
-		if r.Answers != "" && !answered {
-			role := min(account[len(account)-1].Excerpts[0].Role, Detail)
-			account = append(account, Passage{By: Client, Turn: turn, Before: "  - in answer to: ", Excerpts: []Excerpt{{Text: r.Answers, Role: role}}})
+		p := passageOf(d, m)
+		p.Before = labelOfRequest(r, i == len(d.Requests)-1)
+		if last := len(account) - 1; last >= 0 && account[last].By.isModel() && d.Said[next-1].Answered {
+			tieToChoice(&account[last], text.Head(r.Text, 60))
+			if turn == d.liveTurn() && r.Answers != "" {
+				account[last].Live = true
+				account[last].Before = "- The model had said: "
+			}
 		}
+		account = append(account, p)
 		upTo(turn)
 	}
 	return account
 }
 
-// lastSubstantial returns the index of the last answer that says more than "Done.", or -1.
-func lastSubstantial(said []Message) int {
-	for i, m := range slices.Backward(said) {
-		if m.By == Answer && !m.Retracted && poolSize(said[i:i+1]) >= substantial+m.Count*sentenceOverhead {
-			return i
-		}
-	}
-	return -1
-}
-
-func requestPassage(d *Digest, i int, m *Message) Passage {
-	r := d.Requests[i]
-	p := Passage{By: User, Turn: d.turnOf(i), Before: `- The user: "`, After: `"`}
-	latest := i == len(d.Requests)-1
-	switch {
-	case latest:
-		p.Before = `- Latest: "`
-	case r.Withdrawn:
-		p.Before = `- Withdrawn: "`
-	case r.Rewound:
-		p.Before = `- Rewound, so undone: "`
-	}
-	// The first request and the newest come before the others.
-	opening := Excerpt{Text: r.Text, Role: Opening, Worth: float64(i) + when(i == 0, maxRequests)}
-	if latest {
-		opening.Role = Latest
-	}
-	p.Excerpts = []Excerpt{opening}
-	if m == nil {
-		return p
-	}
-	for _, s := range m.Sentences {
-		e := Excerpt{Text: s.Text, Place: s.Place, Role: Detail, Worth: worth(d, m, s)}
-		ends := s.Place >= m.Count-2
-		if latest && (!m.Long || ends) {
-			e.Role = Latest
-		}
-		if s.Place == 0 {
-			p.Excerpts[0].Text = s.Text
-		} else {
-			p.Excerpts = append(p.Excerpts, e)
-		}
-	}
-	if m.Long {
-		spread(p.Excerpts)
-	}
-	return p
-}
-
-func passageOf(d *Digest, said []Message, i int, isLastWord bool) Passage {
-	const lastWordBytes = 1200
-	m := &said[i]
-	p := Passage{By: m.By, Turn: m.Turn, Before: "  - " + labelOf(m)}
-	if m.By == Comment {
-		p.After = `"`
-	}
-	lead := leadOf(said, i)
-	size := 0
-	under := 0
-	isNewest := i == len(said)-1 && m.By != Planner
-	for j, s := range m.Sentences {
-		e := Excerpt{Text: s.Text, Place: s.Place, Role: Detail, Worth: worth(d, m, s)}
-		size += len(s.Text)
-		asked := m.Answered && j == len(m.Sentences)-1
-		newest := isNewest && (j == lead || j == len(m.Sentences)-1)
-		switch {
-		case refuted(m, s):
-			e.Role = Refuted
-		case asked && m.Turn == d.turn()-1:
-			e.Role = Latest
-		case newest, isLastWord && size <= lastWordBytes:
-			e.Role = LastWord
-			e.Worth = when(newest, 1) - float64(j)/100
-		case asked, j == lead, m.By == Client, m.By == Verdict:
-			e.Role = Outcome
-			e.Worth = float64(m.Turn)
-		case e.Worth < 0:
-			e.Role = Filler
-		}
-		// "Skipped:" turns the meaning of what is listed under it.
-		introduces := s.Cues.Has(Title | Introduction)
-		switch {
-		case introduces && len(s.Text) <= 48:
-			under = s.Place
-		case !introduces && j > 0 && s.Place == m.Sentences[j-1].Place+1:
-			e.Under = under
-		default:
-			under = 0
+// join adds the next message on a line of its own, after so many that the pool has lost.
+func (p *Passage) join(next Passage, lost int) {
+	before := len(p.Excerpts)
+	next.Excerpts[0].Text = "\n" + strings.TrimLeft(next.Excerpts[0].Text, "\n ")
+	for _, e := range next.Excerpts {
+		e.Place += p.Count + lost
+		if e.Needs >= 0 {
+			e.Needs += before
 		}
 		p.Excerpts = append(p.Excerpts, e)
 	}
-	spread(p.Excerpts)
+	p.Count += lost + next.Count
+}
+
+// messageOf stands in for a request that the pool has lost.
+func messageOf(r Request, turn int) *Message {
+	m := &Message{By: User, Turn: turn, Count: 1, Length: text.Length(r.Text), Sentences: []Sentence{{Text: r.Text}}}
+	if isStanding(r.Text) {
+		m.Sentences[0].Cues = Standing
+	}
+	return m
+}
+
+func labelOfRequest(r Request, latest bool) string {
+	switch {
+	case latest:
+		return `- Latest: "`
+	case r.Withdrawn:
+		return `- Withdrawn: "`
+	case r.Rewound:
+		return `- Rewound, so undone: "`
+	}
+	return `- The user: "`
+}
+
+// labelOf goes by who spoke and when, never by what was said.
+func labelOf(m *Message) string {
+	switch m.By {
+	case Comment:
+		return `The user added: "`
+	case Choice:
+		return "The user chose: "
+	case Verdict:
+		return "The user "
+	case Model:
+		return "While working: "
+	case Answer:
+		return "The model answered: "
+	case Planner:
+		if m.Overtaken {
+			return "An earlier plan: "
+		}
+		return "The model's plan: "
+	case Summariser:
+		return "A summary of what came before: "
+	default:
+		return ""
+	}
+}
+
+func passageOf(d *Digest, m *Message) Passage {
+	p := Passage{By: m.By, Turn: m.Turn, Before: "  - " + labelOf(m), Count: m.Count, Live: m.Turn >= d.liveTurn()}
+	if m.By == User || m.By == Comment {
+		p.After = `"`
+	}
+	p.Excerpts = make([]Excerpt, len(m.Sentences))
+	under, lineStart, listStart := -1, -1, -1
+	hasLead := false
+	for i, s := range m.Sentences {
+		e := Excerpt{Sentence: s, Needs: under, Worth: worth(d, m, s)}
+		// In a turn that was cut short, even a brief line says how far it had come.
+		pads := s.Cues.Has(Narration|Code) || (isAnnouncement(m, s) && (!p.Live || !d.CutShort()))
+		e.Filler = m.By.isModel() && e.Worth < 1 && pads
+		if m.By == Answer && !hasLead && !s.Cues.Has(Title|Narration|Code) && text.Length(s.Text) >= 20 {
+			e.Worth += 1.5
+			e.Lead = true
+			hasLead = true
+		}
+		opensLine := i == 0 || strings.HasPrefix(s.Text, "\n")
+		switch {
+		case s.Cues.Has(Title|Introduction) && text.Length(s.Text) <= 48: // "Skipped:" turns the meaning of what is listed under it
+			e.Needs = -1
+			under = i
+		case s.Cues.Has(Title | Introduction):
+			under = -1
+		case !opensLine && lineStart >= 0 && m.Sentences[lineStart].Cues.Has(Item|Row), m.By == Choice && i > 0:
+			e.Needs = max(0, lineStart)
+		}
+		// In a plan, the first item of a list says what the others are about.
+		switch {
+		case opensLine && !s.Cues.Has(Item):
+			listStart = -1
+		case opensLine && listStart < 0:
+			listStart = i
+		case opensLine && m.Long && !m.By.isModel() && e.Needs < 0:
+			e.Needs = listStart
+		}
+		if opensLine {
+			lineStart = i
+		}
+		p.Excerpts[i] = e
+	}
+	// Much of what a user sends past a few lines is pasted.
+	spread(p.Excerpts, 4000-when(m.By == User && !m.Long, 3800))
 	return p
 }
 
-// spread lowers each detail by the length of its message's better ones, so that one long message
-// cannot take the whole room.
-func spread(excerpts []Excerpt) {
-	var details []*Excerpt
-	for i := range excerpts {
-		if excerpts[i].Role == Detail {
-			details = append(details, &excerpts[i])
+// tieToChoice keeps the options that a short reply passed over from being shown without the one that it took.
+// If the reply names none, each needs the next, so that the list is shown to its end.
+func tieToChoice(offer *Passage, reply string) {
+	var options []int
+	chosen := -1
+	words := slices.Collect(text.Terms(reply))
+	for i, e := range offer.Excerpts {
+		if mark := itemMark(e.Text); text.Only(mark, "") && (i == 0 || e.Text[0] == '\n') {
+			options = append(options, i)
+			if slices.Contains(words, mark) {
+				chosen = i
+			}
 		}
 	}
-	slices.SortStableFunc(details, func(a, b *Excerpt) int { return cmp.Compare(b.Worth, a.Worth) })
+	for n, i := range options {
+		switch {
+		case i == chosen:
+			offer.Excerpts[i].Worth += 3
+		case chosen >= 0:
+			offer.Excerpts[i].Needs = chosen
+		case n+1 < len(options) && len(options) <= 4:
+			offer.Excerpts[i].Needs = options[n+1]
+		}
+	}
+}
+
+// spread lowers each excerpt by the length of its message's better ones, so that one long message
+// cannot take the whole room.
+func spread(excerpts []Excerpt, perPoint float64) {
+	byWorth := make([]*Excerpt, len(excerpts))
+	for i := range excerpts {
+		byWorth[i] = &excerpts[i]
+	}
+	slices.SortStableFunc(byWorth, func(a, b *Excerpt) int { return cmp.Compare(b.Worth, a.Worth) })
 	size := 0
-	for _, e := range details {
-		e.Worth -= float64(size) / 4000
-		size += len(e.Text)
+	for _, e := range byWorth {
+		e.Worth -= float64(size) / perPoint
+		size += text.Length(e.Text)
 	}
 }
 
-func labelOf(m *Message) string {
-	switch {
-	case m.Retracted:
-		return "The model said this, and later took it back: "
-	case m.By == Model && m.Overtaken && m.has(Cause|Guess):
-		return "Before it knew better: "
-	case m.By == Planner && m.Overtaken:
-		return "An earlier plan: "
-	}
-	return map[Speaker]string{
-		Comment:    `The user added: "`,
-		Choice:     "The user chose: ",
-		Verdict:    "The user ",
-		Model:      "While working: ",
-		Answer:     "The model answered: ",
-		Planner:    "The model's plan: ",
-		Summariser: "A summary of what came before: ",
-	}[m.By]
-}
+// Indent is what begins each further line of a quote, so that none can pass for a line of the report.
+const Indent = "    "
 
-// Separator returns what stands between two excerpts of a passage.
-func Separator(before, after Excerpt) string {
-	last, _ := utf8.DecodeLastRuneInString(before.Text)
-	switch {
-	case after.Place != before.Place+1:
-		return " … "
-	case unicode.In(last, unicode.Letter, unicode.Digit, unicode.Pe) || last == '`':
-		return "; " // a list's item or a heading
+// Quote writes the excerpts that are shown, with a [Gap] for each stretch of the message that is not.
+func (p Passage) Quote(shown func(i int) bool) string {
+	var b strings.Builder
+	next := 0
+	for i, e := range p.Excerpts {
+		if !shown(i) {
+			continue
+		}
+		if e.Place != next {
+			b.WriteString(" " + Gap)
+			if !text.HasAnyPrefix(e.Text, " ", "\n") {
+				b.WriteString(" ")
+			}
+		}
+		b.WriteString(strings.ReplaceAll(e.Text, "\n", "\n"+Indent))
+		next = e.Place + 1
 	}
-	return " "
+	if next != p.Count {
+		b.WriteString(" " + Gap)
+	}
+	return strings.TrimLeft(b.String(), " ")
 }
 
 // String writes the passage with all of its excerpts.
-func (p Passage) String() string { return strings.Join(p.appendTo(nil), "") }
-
-func (p Passage) appendTo(pieces []string) []string {
-	pieces = append(pieces, p.Before)
-	for i, e := range p.Excerpts {
-		if i > 0 {
-			pieces = append(pieces, Separator(p.Excerpts[i-1], e))
-		}
-		pieces = append(pieces, e.Text)
-	}
-	return append(pieces, p.After)
-}
+func (p Passage) String() string { return p.Before + p.Quote(func(int) bool { return true }) + p.After }

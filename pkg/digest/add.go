@@ -21,7 +21,7 @@ const (
 const (
 	// substantial is how many characters a reply needs to say more than "Done."
 	substantial = 200
-	userBytes   = 16 << 10 // of a request, a plan or a summary
+	userBytes   = 32 << 10 // of a request, a plan or a summary
 	modelBytes  = 8 << 10
 	replyBytes  = 900
 	// longRequestBytes is for the first request and the latest.
@@ -43,14 +43,14 @@ func (d *Digest) AddTrimmed(e transcript.Event) {
 	if !e.Subagent {
 		d.place(e)
 	}
-	e.Text = text.ClipLines(e.Text, userBytes)
+	e.Text = clip(e.Text, userBytes)
 	switch e.Kind {
 	case transcript.Request:
 		if !IsBareHandoff(e.Text) {
 			d.request(e)
 		}
 	case transcript.Reply:
-		e.Text = text.ClipLines(e.Text, modelBytes)
+		e.Text = clip(e.Text, modelBytes)
 		d.reply(e)
 	case transcript.Call:
 		d.call(e)
@@ -70,7 +70,7 @@ func (d *Digest) AddTrimmed(e transcript.Event) {
 	case transcript.PullRequest:
 		d.PullRequests = remember(d.PullRequests, e.Text)
 	case transcript.Plan:
-		d.Plan = e.Text
+		d.notePlan(e.Text)
 	default:
 	}
 }
@@ -94,16 +94,23 @@ func (d *Digest) request(e transcript.Event) {
 	declinePlan(d)
 	undone := rewind(d, e)
 	if n := len(d.Requests); n > 1 {
-		d.Requests[n-1].Text = text.Clip(d.Requests[n-1].Text, requestBytes)
+		d.Requests[n-1].Text = clip(d.Requests[n-1].Text, requestBytes)
 	}
 	if len(d.Requests) == maxRequests {
 		d.Requests = slices.Delete(d.Requests, 1, 2)
 		d.Omitted++
 	}
-	r := Request{Text: text.Clip(text.Line(e.Text), longRequestBytes), Follows: e.Follows}
+	// A request that was still in the queue when a turn finished begins the next.
+	r := Request{Text: clip(text.Line(e.Text), longRequestBytes), Follows: e.Follows, Queued: e.MidTurn && d.CutShort()}
+	if !r.Queued {
+		d.Commands = nil
+	}
 	if !e.MidTurn {
 		if isShortAnswer(r.Text) && !undone && d.Ending != unanswered {
 			r.Answers = lastSentences(cmp.Or(d.LastWords, d.Reply), requestBytes)
+		}
+		asked := strings.ContainsAny(text.Tail(cmp.Or(d.LastWords, d.Reply), 200), "?？")
+		if r.Answers != "" || (asked && d.Ending == finished) {
 			markAnswered(d)
 		}
 		d.CutOff = nil
@@ -111,12 +118,13 @@ func (d *Digest) request(e transcript.Event) {
 		d.Refusals = slices.DeleteFunc(d.Refusals, func(r string) bool { return strings.HasSuffix(r, transcript.ByClient+" refused it") })
 		d.Tasks = slices.DeleteFunc(d.Tasks, func(t Task) bool { return t.Failed })
 	}
-	if last := len(d.Said) - 1; last >= 0 && d.Said[last].By == User && d.Said[last].Turn == d.turn() {
-		sayLine(d, Client, "No answer before the next request.")
-	}
+
 	d.Requests = append(d.Requests, r)
 	d.Ending = unanswered
 	say(d, User, e.Text)
+	if e.Driver == "" && !e.Copied {
+		addTyped(d, e.Text)
+	}
 }
 
 func isShortAnswer(request string) bool {
@@ -211,7 +219,9 @@ func rewind(d *Digest, e transcript.Event) bool {
 	}
 	turn := d.turnOf(first)
 	d.Said = slices.DeleteFunc(d.Said, func(m Message) bool { return m.Turn >= turn })
-	d.Instructions = slices.DeleteFunc(d.Instructions, func(i Instruction) bool { return i.Turn >= turn })
+	undone := func(i Instruction) bool { return i.Turn >= turn }
+	d.Instructions = slices.DeleteFunc(d.Instructions, undone)
+	d.Typed = slices.DeleteFunc(d.Typed, undone)
 	if withdrawn {
 		return false
 	}
@@ -241,4 +251,11 @@ func forkPoint(requests []Request, follows string) int {
 func replied(d *Digest) bool {
 	spoke := slices.ContainsFunc(d.Said, func(m Message) bool { return m.Turn == d.turn() && m.By.isModel() })
 	return spoke || slices.ContainsFunc(d.Files, func(f File) bool { return f.Turn == d.turn() })
+}
+
+func (d *Digest) notePlan(file string) {
+	if file != d.Plan {
+		d.Plan = file
+		d.PlanVerdict = ""
+	}
 }

@@ -3,81 +3,70 @@ package digest
 import (
 	"strings"
 	"sync"
+	"unicode"
 
 	"github.com/handoff-toolkit/handoff/pkg/text"
 )
 
-// Cues are what the wording and shape of a sentence suggest about it. The words are English;
-// text in any other language is judged by its place and its age alone.
+// Cues are what the wording and shape of a sentence suggest about it. They only rank it, and never label it.
 type Cues int
 
-// The cues. States store them, so a new one takes a new bit.
+// The cues of wording.
 const (
 	Cause      Cues = 1 << iota // it gives a reason
 	Decision                    // it makes or explains a choice
 	State                       // it says what works, fails or remains
 	Constraint                  // it asks for something to be so, or not
-	Finding                     // it announces what was really the case
-	Retraction                  // it takes something back
 	Guess
 	Narration // it only says what the model is about to do
-	DeadEnd   // it tells of something that was tried and failed
-	Standing  // it is meant for later sessions too
+	Standing  // it reads like a wish for later sessions too
+
+	// The cues of shape, which hold in any language.
+
 	Title
 	KeySection   // it stands under a heading such as Goal or Decisions
-	Fragment     // a table's row or a line of code
-	Noise        // all that its message held was logs or code
+	Item         // of a list
+	Row          // of a table
+	Code         // or a line of a log
 	Introduction // it ends in a colon, and so needs what follows
 )
 
 // Has reports whether c holds any of cues.
 func (c Cues) Has(cues Cues) bool { return c&cues != 0 }
 
-// Each phrase matches at the start of a word. One that ends in a space must end a word too.
+// Each phrase is matched at the start of a word, and one that ends in a space must end a word too.
+// Those of scripts without spaces are matched anywhere.
 var phrases = [...]struct {
-	cue Cues
-	any []string
+	cue          Cues
+	words, dense string
 }{
-	{Cause, []string{
-		"because", "since ", "root cause", "issue is", "issue was", "problem is", "problem was", "bug is", "bug was", "fix is",
-		"fix was", "cause is", "cause was", "error is", "issues are", "found it", "turns out", "caused", "causing", "which means",
-		"this means", "so that", "fix:", "fixed ", "wait ", "i notice", "key finding", "my mistake", "is wrong", "due to", "that's why",
-	}},
-	{Decision, []string{
-		"instead", "rather than", "decid", "decision", "chose", "agreed", "going with", "go with", "skip", "keep", "kept",
-		"defer", "postpon", "for now", "revert", "switch", "trade-off", "tradeoff", "by design", "on purpose", "intentional",
-		"no change", "not valid", "accept", "leave it", "short answer", "verdict", "recommend", "we'll use", "settled on",
-	}},
-	{State, []string{
-		"fail", "pass ", "passes", "passed", "passing", "still ", "not yet", "haven't", "uncommitted", "untracked", "committed",
-		"pushed", "remain", "unaddressed", "can't", "cannot", "doesn't", "won't", "never ", "unavailable", "broken",
-		"next step", "next up", "left to", "blocked",
-	}},
-	{Constraint, []string{
-		"don't", "dont ", "do not", "never", "always", "must", "should", "only ", "no ", "not ", "please", "prefer", "make sure",
-		"user wants", "user clarified", "user answer", "user said", "goal",
-	}},
-	{Finding, []string{
-		"root cause", "real issue", "real problem", "real cause", "real bug", "actual issue", "actual problem", "actual cause",
-		"found it", "found the issue", "found the bug", "found the problem", "turns out", "turned out",
-	}},
-	{Retraction, []string{
-		"my mistake", "my bad", "i was wrong", "i was mistaken", "i misread", "i misunderstood", "scratch that", "correction:",
-		"that was wrong", "that was incorrect", "i spoke too soon", "i stand corrected",
-	}},
-	{Guess, []string{
-		"might ", "may be", "maybe", "perhaps", "probably", "possibl", "likely", "could be", "i suspect", "i think", "i wonder",
-		"seems ", "must be", "what if", "unless ", "hmm",
-	}},
-	{DeadEnd, []string{
-		"didn't work", "did not work", "doesn't work", "does not work", "won't work", "didn't help", "did not help", "dead end",
-		"tried ", "reverted", "reverting", "rolled back", "gave up", "abandon", "ruled out", "no effect", "made it worse",
-		"not viable", "backed out", "didn't fix", "did not fix",
-	}},
-	{Standing, []string{
-		"never ", "always ", "from now on", "going forward", "in future", "in the future", "every time", "whenever ", "don't ever",
-		"do not ever", "under no circumstances", "as a rule", "remember to", "remember that", "at all times",
-	}},
+	{
+		Cause,
+		"because|since |root cause|issue is|issue was|problem is|problem was|bug is|bug was|fix is|fix was|cause is|cause was|" +
+			"error is|issues are|found it|found the|turns out|turned out|caused|causing|which means|this means|so that|fix:|fixed |" +
+			"wait |i notice|key finding|my mistake|i was wrong|is wrong|due to|that's why|real issue|real problem|porque|causa |weil ",
+		"原因|ため|ので|問題は|因为|由于|问题是|导致|발견|원인|때문",
+	},
+	{
+		Decision,
+		"instead|rather than|decid|decision|chose|agreed|going with|go with|skip|keep|kept|defer|postpon|for now|revert|switch|" +
+			"trade-off|tradeoff|by design|on purpose|intentional|no change|not valid|accept|leave it|short answer|verdict|recommend|" +
+			"we'll use|settled on|tried |gave up|ruled out|didn't work|did not work|em vez|en lugar|statt ",
+		"代わり|方針|採用|ではなく|决定|改用|而不是|建议|결정|대신",
+	},
+	{
+		State,
+		"fail|pass |passes|passed|passing|still |not yet|haven't|uncommitted|untracked|committed|pushed|remain|unaddressed|can't|" +
+			"cannot|doesn't|won't|never |unavailable|broken|next step|next up|left to|blocked|falh|falta|ainda |pendente",
+		"失敗|未|まだ|残|完了|失败|还没|完成|실패|아직|완료|남은",
+	},
+	{
+		Constraint,
+		"don't|dont |do not|never|always|must|should|only |no |not |please|prefer|make sure|user wants|user clarified|user answer|" +
+			"user said|goal|não |nunca|sempre|siempre|jamais|toujours|nicht|niemals|immer |никогда|всегда|не ",
+		"ないで|必ず|絶対|禁止|不要|别|必须|一律|마세요|말고|말아|반드시|항상|절대",
+	},
+	{Guess, "might |may be|maybe|perhaps|probably|possibl|likely|could be|i suspect|i think|i wonder|seems |must be|what if|unless |hmm", "かもしれ"},
 }
 
 func cuesOf(sentence string) (cues Cues) {
@@ -90,7 +79,14 @@ func cuesOf(sentence string) (cues Cues) {
 			}
 		}
 	}
-	if strings.HasSuffix(sentence, ":") {
+	if strings.ContainsFunc(sentence, text.IsDense) {
+		for _, group := range phrases {
+			if text.ContainsAny(sentence, strings.Split(group.dense, "|")...) {
+				cues |= group.cue
+			}
+		}
+	}
+	if strings.HasSuffix(sentence, ":") || strings.HasSuffix(sentence, "：") {
 		cues |= Introduction
 	}
 	if isNarration(words, cues.Has(Introduction)) {
@@ -103,7 +99,7 @@ func cuesOf(sentence string) (cues Cues) {
 var phraseIndex = sync.OnceValue(func() *[256][]cuePhrase {
 	index := new([256][]cuePhrase)
 	for _, group := range phrases {
-		for _, phrase := range group.any {
+		for phrase := range strings.SplitSeq(group.words, "|") {
 			index[slotOf(phrase)] = append(index[slotOf(phrase)], cuePhrase{phrase, group.cue})
 		}
 	}
@@ -117,21 +113,17 @@ type cuePhrase struct {
 	cue  Cues
 }
 
-// normal writes a sentence's English words in lower case, with a space after each.
+// normal writes a sentence's words in lower case, with a space after each.
 func normal(sentence string) string {
-	b := make([]byte, 0, len(sentence)+1)
-	b = append(b, strings.ReplaceAll(sentence, "’", "'")...)
-	for i, c := range b {
-		switch c {
-		case ',', '.', ';', '!', '?', '(', ')', '"':
-			b[i] = ' '
-		default:
-			if 'A' <= c && c <= 'Z' {
-				b[i] = c + 'a' - 'A'
-			}
+	return strings.Map(func(r rune) rune {
+		switch r {
+		case ',', '.', ';', '!', '?', '(', ')', '"', '*':
+			return ' '
+		case '’':
+			return '\''
 		}
-	}
-	return string(append(b, ' '))
+		return unicode.ToLower(r)
+	}, sentence) + " "
 }
 
 func isNarration(words string, introduces bool) bool {
@@ -147,6 +139,11 @@ func isNarration(words string, introduces bool) bool {
 		rest = strings.TrimSpace(after)
 	}
 	announces := opensWithNow && introduces
-	return rest == "" || announces || text.HasAnyPrefix(rest, "let me", "let's", "i'll start", "i'll now", "i'll check", "i'll read",
-		"i'll look", "i'll begin", "i need to check", "i have a ", "i have the ", "i have all", "i have every", "i have enough", "i now have")
+	opensAStep := false
+	for _, intent := range []string{"i'll ", "i will ", "i need to ", "i'm going to "} {
+		verb, _, _ := strings.Cut(strings.TrimPrefix(strings.TrimPrefix(rest, intent), "now "), " ")
+		opensAStep = opensAStep || (strings.HasPrefix(rest, intent) && text.InList("start begin check read open look see run search find inspect examine", verb))
+	}
+	return rest == "" || announces || opensAStep ||
+		text.HasAnyPrefix(rest, "let me", "let's", "i have a ", "i have the ", "i have all", "i have every", "i have enough", "i now have")
 }

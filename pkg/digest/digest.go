@@ -32,16 +32,22 @@ type Digest struct {
 
 	Requests []Request `json:"requests,omitempty"`
 	// Omitted counts the requests between the first and the second that no longer fit.
-	Omitted      int               `json:"omitted_requests,omitempty"`
-	Decisions    []string          `json:"decisions,omitempty"` // the user's own
-	Files        []File            `json:"files,omitempty"`     // the most recently edited comes last
-	OmittedFiles int               `json:"omitted_files,omitempty"`
-	Commits      []Commit          `json:"commits,omitempty"`
-	Branches     []string          `json:"branches,omitempty"`
-	PullRequests []string          `json:"pull_requests,omitempty"`
-	Check        *Check            `json:"last_check,omitempty"`
-	Todos        []transcript.Todo `json:"todos,omitempty"` // open ones only
-	Plan         string            `json:"plan_file,omitempty"`
+	Omitted      int      `json:"omitted_requests,omitempty"`
+	Decisions    []string `json:"decisions,omitempty"` // the user's own
+	Files        []File   `json:"files,omitempty"`     // the most recently edited comes last
+	OmittedFiles int      `json:"omitted_files,omitempty"`
+	Commits      []Commit `json:"commits,omitempty"`
+	Branches     []string `json:"branches,omitempty"`
+	PullRequests []string `json:"pull_requests,omitempty"`
+	Check        *Check   `json:"last_check,omitempty"`
+	// EarlierChecks holds the last result of each other kind of check.
+	EarlierChecks []Check           `json:"earlier_checks,omitempty"`
+	Todos         []transcript.Todo `json:"todos,omitempty"` // open ones only
+	Plan          string            `json:"plan_file,omitempty"`
+	// PlanVerdict is "approved" or "denied", once the user has said.
+	PlanVerdict string `json:"plan_verdict,omitempty"`
+	// Commands are the last few of the live turn, each with how it ended.
+	Commands []string `json:"commands,omitempty"`
 
 	Reply     string `json:"reply,omitempty"`      // the end of the last substantial reply
 	LastWords string `json:"last_words,omitempty"` // a shorter reply after it
@@ -63,8 +69,9 @@ type Digest struct {
 	// Unfinished is an operation that git was in the middle of at the session's end.
 	Unfinished string `json:"git_unfinished,omitempty"`
 
-	// Instructions are the newest of the user's that are meant to last.
+	// Instructions are the user's newest sentences that read like a standing wish, and Typed some of their others.
 	Instructions []Instruction `json:"instructions,omitempty"`
+	Typed        []Instruction `json:"typed,omitempty"`
 	// Said is the pool of sentences that an account is chosen from: at most [MaxPool] bytes of them.
 	Said []Message `json:"said,omitempty"`
 	// Messages counts all that were ever added to Said.
@@ -79,6 +86,8 @@ type Request struct {
 	// Withdrawn means that the user took it back before any reply, and Rewound that they undid its turn.
 	Withdrawn bool `json:"withdrawn,omitempty"`
 	Rewound   bool `json:"rewound,omitempty"`
+	// Queued means that it came while the model was at work on the one before.
+	Queued bool `json:"queued,omitempty"`
 	// Follows is [transcript.Event.Follows].
 	Follows string `json:"follows,omitempty"`
 }
@@ -86,21 +95,22 @@ type Request struct {
 // File is a file that changed during the session.
 type File struct {
 	Path string `json:"path"`
-	// State is "committed" or "uncommitted" where git said so. From the transcript alone it is
-	// "edited", "edited before a commit", or "edited in a rewound turn, perhaps restored".
+	// State is "committed", "uncommitted" or "ignored by git" where git said so. From the transcript
+	// alone it is "edited", or "edited in a rewound turn, perhaps restored".
 	State string `json:"state"`
 	// Shell marks a change that git saw and no edit tool made.
 	Shell bool `json:"shell,omitempty"`
-	// Turn counts the requests up to its first edit.
-	Turn int `json:"turn,omitempty"`
+	// Turn counts the requests up to its first edit, and LastTurn up to its last.
+	Turn     int `json:"turn,omitempty"`
+	LastTurn int `json:"last_turn,omitempty"`
 }
 
 const (
-	edited       = "edited"
-	beforeCommit = "edited before a commit"
-	rewound      = "edited in a rewound turn, perhaps restored"
-	committed    = "committed"
-	uncommitted  = "uncommitted"
+	edited      = "edited"
+	ignored     = "ignored by git"
+	rewound     = "edited in a rewound turn, perhaps restored"
+	committed   = "committed"
+	uncommitted = "uncommitted"
 )
 
 // Commit is a commit made during the session. Any field may be unknown.
@@ -114,6 +124,8 @@ type Commit struct {
 // Check is a test, build or lint run.
 type Check struct {
 	Command string `json:"command"`
+	// Kinds names what it ran, such as "go test".
+	Kinds []string `json:"kinds,omitempty"`
 	// Failed is the exit status alone: a run piped into another command fails with status 0.
 	Failed bool `json:"failed"`
 	// Output is the lines that tell of a failure, or else the tail.
@@ -141,7 +153,7 @@ type Task struct {
 // Clone returns a copy that shares nothing with d.
 func (d *Digest) Clone() *Digest {
 	c := *d
-	for _, list := range []*[]string{&c.CutOff, &c.Decisions, &c.Branches, &c.PullRequests, &c.Remarks, &c.Refusals, &c.Dirs} {
+	for _, list := range []*[]string{&c.CutOff, &c.Decisions, &c.Branches, &c.PullRequests, &c.Remarks, &c.Refusals, &c.Dirs, &c.Commands} {
 		*list = slices.Clone(*list)
 	}
 	c.Requests = slices.Clone(d.Requests)
@@ -150,6 +162,8 @@ func (d *Digest) Clone() *Digest {
 	c.Todos = slices.Clone(d.Todos)
 	c.Tasks = slices.Clone(d.Tasks)
 	c.Instructions = slices.Clone(d.Instructions)
+	c.Typed = slices.Clone(d.Typed)
+	c.EarlierChecks = slices.Clone(d.EarlierChecks)
 	c.Said = slices.Clone(d.Said)
 	for i := range c.Said {
 		c.Said[i].Sentences = slices.Clone(c.Said[i].Sentences)
@@ -162,6 +176,16 @@ func (d *Digest) Clone() *Digest {
 
 // turn is the number of the latest request, counted from 1.
 func (d *Digest) turn() int { return d.Omitted + len(d.Requests) }
+
+// liveTurn is the number of the request that began the last turn. Others may have been queued into it.
+func (d *Digest) liveTurn() int {
+	for i, r := range slices.Backward(d.Requests) {
+		if !r.Queued {
+			return d.turnOf(i)
+		}
+	}
+	return min(1, d.turn())
+}
 
 // turnOf returns the number of Requests[i].
 func (d *Digest) turnOf(i int) int {

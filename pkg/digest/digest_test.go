@@ -41,7 +41,7 @@ func TestSecretsGoBeforeShortening(t *testing.T) {
 }
 
 func TestAFirstLineOfAnyLength(t *testing.T) {
-	for length := 1; length < 2*openingLength; length++ {
+	for length := 1; length < 2*longSentence; length++ {
 		var d Digest
 		d.Add(transcript.Event{Kind: transcript.Request, Text: strings.Repeat("x", length) + "\nMend the lexer. Then test it."})
 		if got := d.Markdown(); !strings.Contains(got, "Mend the lexer. Then test it.") {
@@ -65,7 +65,8 @@ func FuzzAdd(f *testing.F) {
 			t.Errorf("a highlight has two lines: %+v", h)
 		}
 		for line := range strings.Lines(d.Markdown()) {
-			if line != "\n" && !strings.HasPrefix(strings.TrimLeft(line, " "), "- ") && !strings.HasPrefix(line, "### ") {
+			isQuote := strings.HasPrefix(line, Indent) || strings.HasPrefix(strings.TrimLeft(line, " "), "- ")
+			if line != "\n" && !isQuote && !strings.HasPrefix(line, "### ") {
 				t.Errorf("text broke out of its line: %q", line)
 			}
 		}

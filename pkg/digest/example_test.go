@@ -15,12 +15,10 @@ func Example() {
 	d.Resolve([]string{"/app"}, nil)
 	fmt.Print(d.Markdown())
 	// Output:
-	// ### Session
+	// ### Where it stands
 	// - How it ended: it stopped in the middle of a turn
+	// - Latest: "Fix the parser"
 	//
 	// ### Files changed
 	// - `parse.go` (edited)
-	//
-	// ### What was said, oldest first (the model's words are claims, and later ones win)
-	// - Latest: "Fix the parser"
 }

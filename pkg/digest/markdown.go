@@ -2,6 +2,7 @@ package digest
 
 import (
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 
@@ -10,7 +11,7 @@ import (
 
 // The headings of the report's sections, other than the account.
 const (
-	SessionHeading   = "Session"
+	StandingHeading  = "Where it stands"
 	FilesHeading     = "Files changed"
 	CommitsHeading   = "Commits"
 	CheckHeading     = "Last check"
@@ -28,7 +29,7 @@ type Section struct {
 	Facts   []string
 }
 
-// Frame returns the sections that stand before the account. None is empty.
+// Frame returns the sections of facts. None is empty, and the live turn's passages belong at the end of the first.
 func (d *Digest) Frame() (frame []Section) {
 	add := func(heading string, facts []string) {
 		facts = slices.DeleteFunc(slices.Clone(facts), func(fact string) bool { return fact == "" })
@@ -39,10 +40,13 @@ func (d *Digest) Frame() (frame []Section) {
 			frame = append(frame, Section{heading, facts})
 		}
 	}
-	add(SessionHeading, sessionFacts(d))
+	frame = []Section{{StandingHeading, slices.DeleteFunc(sessionFacts(d), func(fact string) bool { return fact == "" })}}
+	for i, fact := range frame[0].Facts {
+		frame[0].Facts[i] = text.Line(fact)
+	}
 	add(FilesHeading, fileFacts(d))
 	add(CommitsHeading, commitFacts(d))
-	add(CheckHeading, checkFacts(d.Check))
+	add(CheckHeading, checkFacts(d))
 	add(TodosHeading, todoFacts(d))
 	add(RefusalsHeading, d.Refusals)
 	add(DecisionsHeading, decisionsNotInAccount(d))
@@ -55,32 +59,40 @@ func (d *Digest) Markdown() string {
 	if d == nil {
 		return ""
 	}
-	// A long session's report is 100 KB, so its pieces are copied only once.
-	var pieces []string
-	heading := func(title string) {
-		if len(pieces) > 0 {
-			pieces = append(pieces, "\n")
-		}
-		pieces = append(pieces, "### ", title, "\n")
-	}
-	for _, s := range d.Frame() {
-		heading(s.Heading)
+	var b strings.Builder
+	before, live := SplitAccount(d.Account())
+	for i, s := range d.Frame() {
+		b.WriteString("\n### " + s.Heading + "\n")
 		for _, fact := range s.Facts {
-			pieces = append(pieces, "- ", fact, "\n")
+			b.WriteString("- " + fact + "\n")
+		}
+		if i == 0 {
+			d.writePassages(&b, live)
 		}
 	}
-	account := d.Account()
-	if len(account) > 0 {
-		heading(AccountHeading)
+	if len(before) > 0 {
+		b.WriteString("\n### " + AccountHeading + "\n")
+		d.writePassages(&b, before)
 	}
-	pieces = slices.Grow(pieces, 4*len(account))
-	for _, p := range account {
+	return b.String()[1:]
+}
+
+func (d *Digest) writePassages(b *strings.Builder, passages []Passage) {
+	for _, p := range passages {
 		if p.By == User && p.Turn == d.turnOf(1) && d.Omitted > 0 {
-			pieces = append(pieces, fmt.Sprintf("- (%d more requests are only in the transcript)\n", d.Omitted))
+			fmt.Fprintf(b, "- (%d more requests are only in the transcript)\n", d.Omitted)
 		}
-		pieces = append(p.appendTo(pieces), "\n")
+		b.WriteString(p.String() + "\n")
 	}
-	return strings.Join(pieces, "")
+}
+
+// SplitAccount parts the live turn from those before it.
+func SplitAccount(account []Passage) (before, live []Passage) {
+	i := slices.IndexFunc(account, func(p Passage) bool { return p.Live })
+	if i < 0 {
+		return account, nil
+	}
+	return account[:i], account[i:]
 }
 
 func labelled(label, value string) string {
@@ -91,22 +103,53 @@ func labelled(label, value string) string {
 }
 
 func sessionFacts(d *Digest) []string {
-	facts := []string{labelled("It left git in the middle of ", d.Unfinished)}
-	for _, call := range d.CutOff {
-		facts = append(facts, "Cut off, outcome unknown: "+call)
-	}
-	for _, task := range d.Tasks {
-		status := "Started in the background, outcome unknown: "
-		if task.Failed {
-			status = "Failed in the background: "
-		}
-		facts = append(facts, status+text.Code(task.Command)+" (task "+task.ID+labelled(", output in ", text.Path(task.OutputFile))+")")
-	}
 	ending := d.Ending
 	if d.Proposed != "" {
 		ending = "it put " + d.Proposed + " to the user, and the transcript shows no answer"
 	}
-	return slices.Concat(facts, []string{identity(d), labelled("How it ended: ", ending)}, d.Remarks)
+	facts := slices.Concat([]string{labelled("How it ended: ", ending)}, d.Remarks)
+	facts = append(facts, identity(d), labelled("It left git in the middle of ", d.Unfinished))
+	for _, call := range d.CutOff {
+		facts = append(facts, "Cut off, outcome unknown: "+call)
+	}
+	for _, task := range d.Tasks {
+		facts = append(facts, task.String())
+	}
+	if d.Plan != "" {
+		facts = append(facts, "Plan file"+labelled(", ", d.PlanVerdict)+": "+d.Plan)
+	}
+	if d.CutShort() {
+		facts = append(facts, labelled("Edited in the last turn: ", editedLast(d)), labelled("It ran last: ", ranLast(d)))
+	}
+	return facts
+}
+
+// String says how it stands.
+func (t Task) String() string {
+	status := "Started in the background, outcome unknown: "
+	if t.Failed {
+		status = "Failed in the background: "
+	}
+	return status + text.Code(t.Command) + " (task " + t.ID + labelled(", output in ", text.Path(t.OutputFile)) + ")"
+}
+
+// editedLast names the live turn's latest files, unless the session has changed no others.
+func editedLast(d *Digest) string {
+	const most = 4
+	var names []string
+	live := d.liveTurn()
+	for _, f := range d.Files {
+		if f.LastTurn >= live {
+			names = append(names, text.Code(text.Path(path.Base(f.Path))))
+		}
+	}
+	if len(names) == len(d.Files) {
+		return ""
+	}
+	if more := len(names) - most; more > 0 {
+		names = append(names[more:], fmt.Sprintf("and %d more", more))
+	}
+	return strings.Join(names, ", ")
 }
 
 func identity(d *Digest) string {
@@ -154,14 +197,20 @@ func commitFacts(d *Digest) (facts []string) {
 	return facts
 }
 
-func checkFacts(c *Check) []string {
-	if c == nil {
-		return nil
+// checkFacts gives the latest first. Of the others it quotes only failures.
+func checkFacts(d *Digest) (facts []string) {
+	for _, c := range slices.Backward(d.checks()) {
+		output := c.Output
+		most := labelBytes
+		if facts != nil && !c.Failed {
+			output = checkOutput(output, true)
+			most = labelBytes / 2
+		} else if !c.Failed && !c.Masked && !c.Unknown && strings.Count(output, "\n") > 1 {
+			output = Gap + " " + output[strings.LastIndexByte(output, '\n')+1:]
+		}
+		facts = append(facts, text.Code(clip(c.Command, most))+" "+statusOf(&c)+"; "+aftermathOf(&c), labelled("Output: ", withLineMarks(output)))
 	}
-	return []string{
-		text.Code(c.Command) + " " + statusOf(c) + "; " + aftermathOf(c),
-		labelled("Output: ", withLineMarks(c.Output)),
-	}
+	return facts
 }
 
 func statusOf(c *Check) string {
@@ -197,7 +246,7 @@ func todoFacts(d *Digest) []string {
 		}
 	}
 	pending := labelled("Left to do by the last compaction summary, perhaps done since: ", d.Pending)
-	return slices.Concat(current, waiting, []string{labelled("Plan file: ", d.Plan), pending})
+	return slices.Concat(current, waiting, []string{pending})
 }
 
 // decisionsNotInAccount returns those that the pool has lost, or never had.
@@ -207,4 +256,15 @@ func decisionsNotInAccount(d *Digest) []string {
 			return (m.By == Verdict || m.By == Choice) && strings.HasPrefix(decision, m.Sentences[0].Text)
 		})
 	})
+}
+
+// ranLast gives the live turn's last command, and any that failed just before.
+func ranLast(d *Digest) string {
+	var shown []string
+	for i, line := range d.Commands {
+		if strings.HasSuffix(line, ")") || (i == len(d.Commands)-1 && len(d.CutOff) == 0) {
+			shown = append(shown, line)
+		}
+	}
+	return strings.Join(shown, "; ")
 }

@@ -60,7 +60,7 @@ func runsCheck(program string, args []string, first bool) bool {
 	case program == "make" && len(args) == 0:
 		return first
 	}
-	return text.InList(runners, program) && slices.ContainsFunc(args[:min(4, len(args))], func(arg string) bool {
+	return text.InList(runners, program) && slices.ContainsFunc(args[:min(8, len(args))], func(arg string) bool {
 		target, _, _ := strings.Cut(strings.TrimLeft(arg, "-"), ":")
 		installs := program == "npm" && arg == "ci"
 		return text.InList(targets, target) && !installs

@@ -14,6 +14,8 @@ type Git struct {
 	Uncommitted []string `json:"uncommitted,omitempty"`
 	Committed   []string `json:"committed,omitempty"`
 	Commits     []Commit `json:"commits,omitempty"` // oldest first
+	// Ignored are those of the files that it edited which git does not look at.
+	Ignored []string `json:"ignored,omitempty"`
 	// Unfinished describes a rebase, merge or the like that git was in the middle of.
 	Unfinished string `json:"unfinished,omitempty"`
 }
@@ -29,6 +31,7 @@ func (d *Digest) Resolve(roots []string, git *Git) {
 	if len(d.Dir) > 1 && !slices.ContainsFunc(roots, func(root string) bool { return within(root, d.Dir) }) {
 		roots = append(roots, d.Dir)
 	}
+	d.Files = slices.DeleteFunc(d.Files, func(f File) bool { return f.Path == d.Plan && !within(d.Dir, f.Path) })
 	for _, root := range roots {
 		makeRelative(d, root)
 	}
@@ -37,10 +40,15 @@ func (d *Digest) Resolve(roots []string, git *Git) {
 		return text.HasAnyPrefix(c.Dir, "/tmp/", "/private/", "/var/folders/", "/var/tmp/")
 	})
 	if git != nil {
-		d.Unfinished = git.Unfinished
-		mergeFiles(d, git)
-		mergeCommits(d, git.Commits)
+		d.Merge(git)
 	}
+}
+
+// Merge adds what git saw to a Digest that is resolved.
+func (d *Digest) Merge(git *Git) {
+	d.Unfinished = git.Unfinished
+	mergeFiles(d, git)
+	mergeCommits(d, git.Commits)
 }
 
 func makeRelative(d *Digest, root string) {
@@ -53,6 +61,13 @@ func makeRelative(d *Digest, root string) {
 		}
 	}
 	relative := func(s string) string { return strings.Replace(s, "`"+root+"/", "`", 1) }
+	fromRoot := strings.NewReplacer("cd "+root+" && ", "", "cd "+root+"/", "cd ")
+	for i := range d.EarlierChecks {
+		d.EarlierChecks[i].Command = fromRoot.Replace(d.EarlierChecks[i].Command)
+	}
+	if d.Check != nil {
+		d.Check.Command = fromRoot.Replace(d.Check.Command)
+	}
 	for _, list := range [][]string{d.Decisions, d.CutOff, d.Refusals} {
 		for i := range list {
 			list[i] = relative(list[i])
@@ -81,6 +96,7 @@ func mergeFiles(d *Digest, git *Git) {
 			}
 		}
 	}
+	mark(git.Ignored, ignored)
 	mark(git.Committed, committed)
 	mark(git.Uncommitted, uncommitted)
 	// git saw no change in these, so the rewind restored them.

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/handoff-toolkit/handoff/pkg/text"
 	"github.com/handoff-toolkit/handoff/pkg/transcript"
@@ -28,9 +27,10 @@ func addResult(d *Digest, e transcript.Event) {
 	case tool.Action == transcript.ProposePlan:
 		decide(d, "approved "+describe(tool), "")
 		d.Plan = cmp.Or(tool.Path, d.Plan)
+		d.PlanVerdict = "approved"
 	case tool.Answers != nil:
 		for _, a := range tool.Answers {
-			decision := short(a.Question, labelBytes) + " → " + short(a.Answer, 3*requestBytes)
+			decision := clip(a.Question, requestBytes) + " → " + clip(text.Line(a.Answer), longRequestBytes)
 			d.Decisions = remember(d.Decisions, decision)
 			sayLine(d, Choice, decision)
 		}
@@ -57,6 +57,10 @@ func addCommand(d *Digest, e transcript.Event) {
 	}
 	if tool.Task != "" && !e.Subagent {
 		addTask(d, tool)
+	}
+	if !e.Subagent && tool.Task == "" && !shell.Detached && !wasStopped(tool) {
+		// A failure stays in view for two more commands.
+		d.Commands = newest(remember(d.Commands, ranLine(e)), 3)
 	}
 	if shell.ChangesBefore {
 		mayHaveChanged(d, e.Time, true)
@@ -86,9 +90,16 @@ func addStopped(d *Digest, e transcript.Event) {
 		// Only what follows tells them apart.
 		d.Proposed = describe(tool)
 	case tool.Outcome == transcript.Denied && tool.Action == transcript.AskUser:
-		decide(d, "left the model's question unanswered", e.Text)
+		if e.Text == "" {
+			decide(d, "dismissed the model's question", "")
+		} else {
+			decide(d, "answered the model's question in their own words", e.Text)
+		}
 	case tool.Outcome == transcript.Denied:
 		decide(d, "denied "+describe(tool), e.Text)
+		if tool.Action == transcript.ProposePlan {
+			d.PlanVerdict = "denied"
+		}
 	default:
 		d.CutOff = remember(d.CutOff, describe(tool))
 		if tool.Action == transcript.RunShell || tool.Edits() {
@@ -102,6 +113,7 @@ func declinePlan(d *Digest) {
 	if d.Proposed != "" {
 		decide(d, "denied "+d.Proposed, "")
 		d.Proposed = ""
+		d.PlanVerdict = "denied"
 	}
 }
 
@@ -109,6 +121,7 @@ func decide(d *Digest, decision, reason string) {
 	sayLine(d, Verdict, decision)
 	if reason != "" {
 		say(d, Comment, reason)
+		addTyped(d, reason)
 		decision += ", saying: " + text.Clip(text.Line(reason), requestBytes)
 	}
 	d.Decisions = remember(d.Decisions, decision)
@@ -119,7 +132,7 @@ func describe(tool *transcript.Tool) string {
 	case tool.Action == transcript.ProposePlan:
 		return strings.TrimSuffix(`the plan "`+tool.Subject+`"`, ` ""`)
 	case tool.Command != "":
-		return tool.Name + " " + text.Code(short(tool.Command, labelBytes))
+		return tool.Name + " " + text.Code(clip(text.Line(tool.Command), 150))
 	case tool.Path != "":
 		return tool.Name + " " + text.Code(text.Path(tool.Path))
 	}
@@ -127,9 +140,10 @@ func describe(tool *transcript.Tool) string {
 }
 
 func addEdit(d *Digest, e transcript.Event) {
-	file := File{Path: e.Tool.Path, State: edited, Turn: d.turn()}
+	file := File{Path: e.Tool.Path, State: edited, Turn: d.turn(), LastTurn: d.turn()}
 	if strings.Contains(file.Path, "/.claude/plans/") {
 		d.Plan = file.Path
+		d.PlanVerdict = ""
 		return
 	}
 	mayHaveChanged(d, e.Time, false)
@@ -144,42 +158,6 @@ func addEdit(d *Digest, e transcript.Event) {
 		d.OmittedFiles++
 	}
 	d.Files = append(d.Files, file)
-}
-
-// mayHaveChanged notes that the last check may no longer describe the files.
-func mayHaveChanged(d *Digest, at time.Time, byCommand bool) {
-	c := d.Check
-	// A subagent's file is read after the main one, whenever its work was done.
-	if c == nil || (!at.IsZero() && at.Before(c.Time)) {
-		return
-	}
-	c.OnlyCommands = byCommand && (c.OnlyCommands || !c.EditsFollow)
-	c.EditsFollow = true
-}
-
-func addCheck(d *Digest, e transcript.Event) {
-	tool := e.Tool
-	check := &Check{
-		Command: tool.Shell.Check,
-		Failed:  tool.Outcome == transcript.Failed && !tool.Shell.Detached,
-		Unknown: tool.Shell.Detached || (tool.Outcome != transcript.Succeeded && tool.Outcome != transcript.Failed),
-		Masked:  tool.Shell.Masked,
-		Output:  e.Text,
-		Task:    tool.Task,
-		Time:    e.Time,
-	}
-	switch before := d.Check; {
-	case tool.Task == "" || tool.Outcome == transcript.Started:
-	case before != nil && before.Task == tool.Task:
-		check.EditsFollow = before.EditsFollow
-		check.OnlyCommands = before.OnlyCommands
-	case before != nil && !check.Failed:
-		return // one that was started later says more
-	default:
-		check.EditsFollow = true
-		check.OnlyCommands = true
-	}
-	d.Check = check
 }
 
 func addTask(d *Digest, tool *transcript.Tool) {
@@ -199,14 +177,7 @@ func addCommit(d *Digest, made transcript.Commit) {
 		d.Commits = d.Commits[:last]
 	}
 	d.Commits = remember(d.Commits, commit)
-	if commit.Dir != "" && !within(d.Dir, commit.Dir) && !within(commit.Dir, d.Dir) {
-		return // another repository's
-	}
-	for i, f := range d.Files {
-		if f.State == edited {
-			d.Files[i].State = beforeCommit
-		}
-	}
+
 }
 
 func addTodos(d *Digest, tool *transcript.Tool) {
@@ -229,3 +200,18 @@ func addTodos(d *Digest, tool *transcript.Tool) {
 }
 
 const inProgress = "in_progress"
+
+// ranLine gives a failure's output, unless that is a check's, which has its own place.
+func ranLine(e transcript.Event) string {
+	line := text.Code(Opening(withLineMarks(e.Tool.Command), 100))
+	if e.Tool.Outcome == transcript.Succeeded {
+		return line + " exited 0"
+	}
+	if e.Tool.Outcome != transcript.Failed {
+		return line
+	}
+	if e.Tool.Shell.Check != "" || e.Text == "" {
+		return line + " (failed)"
+	}
+	return line + " (failed: " + clip(withLineMarks(e.Text), requestBytes) + ")"
+}

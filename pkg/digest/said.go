@@ -4,14 +4,15 @@ import (
 	"cmp"
 	"math"
 	"slices"
-	"unicode/utf8"
+
+	"github.com/handoff-toolkit/handoff/pkg/text"
 )
 
 // MaxPool bounds the bytes of sentences that a Digest holds. Past it, those of least worth go.
-const MaxPool = 32 << 10
+const MaxPool = 40 << 10
 
-// maxSentences keeps one message from filling the pool.
-const maxSentences = 400
+// maxSentences keeps one message from filling the pool. A longer one loses its middle.
+const maxSentences = 900
 
 // Speaker says whose words a message is.
 type Speaker string
@@ -19,14 +20,14 @@ type Speaker string
 // The speakers.
 const (
 	User       Speaker = "user"    // a request
-	Comment    Speaker = "comment" // the user's reason for denying a call
+	Comment    Speaker = "comment" // what the user wrote on denying a call or declining a question
 	Choice     Speaker = "choice"  // a question, and the user's answer
 	Verdict    Speaker = "verdict" // the user approved or denied something
 	Model      Speaker = "model"   // in the middle of a turn
 	Answer     Speaker = "answer"  // the model, closing a turn
 	Planner    Speaker = "plan"
 	Summariser Speaker = "summary" // of an earlier conversation
-	Client     Speaker = "client"  // why a turn has no answer
+	Client     Speaker = "client"  // why a turn stopped
 )
 
 func (s Speaker) isModel() bool { return s == Model || s == Answer || s == Planner }
@@ -37,106 +38,64 @@ type Message struct {
 	// Turn counts the requests up to it, and Number the messages.
 	Turn   int `json:"turn,omitempty"`
 	Number int `json:"n"`
-	// Count is how many sentences it had.
-	Count int `json:"count"`
+	// Count is how many sentences it had, and Length how long its prose was.
+	Count  int `json:"count"`
+	Length int `json:"length,omitempty"`
 	// Long marks a plan or a paste, of which only some sentences matter.
 	Long bool `json:"long,omitempty"`
-	// Answered means that the next request was a short answer to it, such as "yes".
+	// Answered means that it ended in a question, or that the next request was a short one such as "yes".
 	Answered bool `json:"answered,omitempty"`
-	// Overtaken marks a guess that a finding came after, or a plan that another replaced.
-	// Retracted marks what the model later called a mistake.
+	// Overtaken marks a plan that another came after.
 	Overtaken bool       `json:"overtaken,omitempty"`
-	Retracted bool       `json:"retracted,omitempty"`
 	Sentences []Sentence `json:"sentences"`
-}
-
-// Sentence is a sentence, a list item or a heading.
-type Sentence struct {
-	Text  string `json:"text"`
-	Place int    `json:"at,omitempty"` // in its message
-	Cues  Cues   `json:"cues,omitempty"`
 }
 
 // say adds a message to the pool, by its sentences.
 func say(d *Digest, by Speaker, body string) {
-	const wholeUpTo = 900 // characters of a user's prose
-	byUser := by == User || by == Comment
-	sentences := split(body, byUser)
-	length := 0
-	for _, s := range sentences {
-		length += utf8.RuneCountInString(s.Text)
+	const wholeUpTo = 900
+	byUser := by == User || by == Comment || by == Choice
+	m := Message{By: by, Sentences: split(body, byUser)}
+	for i, s := range m.Sentences {
+		if !s.Cues.Has(Code) {
+			m.Length += text.Length(s.Text)
+		}
+		if by == User && s.Cues.Has(Constraint) && isStanding(s.Text) {
+			m.Sentences[i].Cues |= Standing
+		}
 	}
-	addMessage(d, Message{By: by, Sentences: sentences, Long: by == Planner || length > wholeUpTo})
-	if byUser && len(sentences) > 0 {
-		addInstructions(d, body)
-	}
+	m.Long = by == Planner || m.Length > wholeUpTo
+	addMessage(d, m)
 }
 
 // sayLine adds a message that is one fact.
 func sayLine(d *Digest, by Speaker, line string) {
-	addMessage(d, Message{By: by, Sentences: []Sentence{{Text: line, Cues: cuesOf(line)}}})
+	addMessage(d, Message{By: by, Sentences: []Sentence{{Text: line}}})
 }
 
 func addMessage(d *Digest, m Message) {
-	if len(m.Sentences) == 0 {
+	m.Count = len(m.Sentences)
+	if m.Count == 0 {
 		return
 	}
-	m.Sentences = m.Sentences[:min(len(m.Sentences), maxSentences)]
-	// A quarter of the pool goes at once, so that it is seldom done.
-	if poolSize(d.Said)+poolSize([]Message{m}) > MaxPool {
-		shrinkPool(d, min(MaxPool*3/4, MaxPool-poolSize([]Message{m})))
+	if m.Count > maxSentences {
+		m.Sentences = slices.Delete(m.Sentences, maxSentences*2/3, m.Count-maxSentences/3)
 	}
 	d.Messages++
 	m.Number = d.Messages
 	m.Turn = d.turn()
-	m.Count = len(m.Sentences)
-	if m.By.isModel() {
-		overtake(d.Said, m)
+	for i := range d.Said {
+		d.Said[i].Overtaken = d.Said[i].Overtaken || (m.By == Planner && d.Said[i].By == Planner)
 	}
 	d.Said = append(d.Said, m)
-}
-
-// overtake marks the earlier messages that a newer one of the model's corrects.
-func overtake(earlier []Message, newer Message) {
-	var opening, all Cues
-	for _, s := range newer.Sentences {
-		all |= s.Cues
-		if s.Place < 2 {
-			opening |= s.Cues
-		}
+	// A quarter of the pool goes at once, so that it is seldom done.
+	if poolSize(d.Said) > MaxPool {
+		shrinkPool(d, MaxPool*3/4)
 	}
-	retracts := opening.Has(Retraction)
-	mistaken := -1 // the turn that led to what was taken back
-	if !retracts && !all.Has(Finding) && newer.By != Planner {
-		return
-	}
-	for i := len(earlier) - 1; i >= 0; i-- {
-		m := &earlier[i]
-		// The answer before is what a correction means, unless this turn has already stated a cause.
-		states := m.By == Answer || (m.By == Model && m.has(Cause))
-		if retracts && states {
-			m.Retracted = m.Retracted || m.Turn >= newer.Turn-1
-			retracts = false
-		}
-		if m.Retracted {
-			mistaken = m.Turn
-		}
-		beforeFinding := m.Turn == newer.Turn && all.Has(Finding)
-		guessed := m.By == Model && (beforeFinding || m.Turn == mistaken)
-		replanned := m.By == Planner && newer.By == Planner
-		if guessed || replanned {
-			m.Overtaken = true
-		}
-	}
-}
-
-func (m *Message) has(cues Cues) bool {
-	return slices.ContainsFunc(m.Sentences, func(s Sentence) bool { return s.Cues.Has(cues) })
 }
 
 // reopen corrects a reply that was taken to close its turn. Older clients do not say which do.
 func reopen(d *Digest) {
-	if last := len(d.Said) - 1; last >= 0 && d.Said[last].By == Answer && !d.Said[last].Long {
+	if last := len(d.Said) - 1; last >= 0 && d.Said[last].By == Answer {
 		d.Said[last].By = Model
 	}
 }
@@ -169,22 +128,24 @@ func shrinkPool(d *Digest, limit int) {
 		worth    float64
 	}
 	var all []candidate
+	live := d.liveTurn()
 	for i := range d.Said {
 		m := &d.Said[i]
-		lead := leadOf(d.Said, i)
-		for j := range m.Sentences {
-			c := candidate{&m.Sentences[j], worth(d, m, m.Sentences[j])}
+		for j, s := range m.Sentences {
+			c := candidate{&m.Sentences[j], worth(d, m, s)}
 			switch {
-			case j == lead || (m.By == User && m.Turn == 1):
-				c.worth += 4
-			case m.By == User && m.Count == 1 && len(c.sentence.Text) <= requestBytes:
+			case m.By == User && m.Count == 1 && len(s.Text) <= requestBytes:
 				c.worth = math.Inf(-1) // Requests has the same words
+			case m.By == User && m.Turn >= live:
+				c.worth += 4
+			case m.Turn >= live && !s.Cues.Has(Narration|Code):
+				c.worth++
 			}
 			all = append(all, c)
 		}
 	}
 	slices.SortStableFunc(all, func(a, b candidate) int { return cmp.Compare(a.worth, b.worth) })
-	for size := poolSize(d.Said); size > max(0, limit); all = all[1:] {
+	for size := poolSize(d.Said); size > limit; all = all[1:] {
 		size -= len(all[0].sentence.Text) + sentenceOverhead
 		all[0].sentence.Text = ""
 	}

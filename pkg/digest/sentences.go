@@ -1,23 +1,31 @@
 package digest
 
 import (
-	"slices"
 	"strings"
 	"unicode"
-	"unicode/utf8"
 
 	"github.com/handoff-toolkit/handoff/pkg/text"
 )
 
+// Gap stands wherever something of a quote was left out.
+const Gap = "[…]"
+
+// Lengths, as [text.Length] measures them.
 const (
-	sentenceBytes = 420
-	// openingLength is how many characters of a request are kept as typed, whatever they are.
-	openingLength = 64
-	// shortSentence is how many characters a sentence needs to stand without the next.
+	// A sentence is cut into pieces past longSentence, and joined to the next up to shortSentence.
+	longSentence  = 300
 	shortSentence = 40
 )
 
-// splitter cuts a message into sentences, without code blocks, logs and markup.
+// Sentence is a sentence, a line or a piece of one. A message's sentences, put together, are the message.
+type Sentence struct {
+	// Text begins with the space or the line feed that stood before it.
+	Text  string `json:"text"`
+	Place int    `json:"at,omitempty"` // in its message
+	Cues  Cues   `json:"cues,omitempty"`
+}
+
+// splitter cuts a message into sentences. Only blank lines and the model's bold marks are lost.
 type splitter struct {
 	byUser    bool
 	sentences []Sentence
@@ -27,143 +35,116 @@ type splitter struct {
 
 func split(body string, byUser bool) []Sentence {
 	s := &splitter{byUser: byUser}
-	lines := strings.Split(body, "\n")
-	if byUser {
-		lines = s.opening(lines)
-	}
 	var fence text.Fence
-	var block []string
-	for _, line := range lines {
-		wasOpen := fence.Open != ""
-		switch inBlock := fence.Feed(line); {
-		case !inBlock:
-			s.line(line)
-		case wasOpen && fence.Open != "":
-			block = append(block, line)
+	for line := range strings.SplitSeq(body, "\n") {
+		line = strings.TrimRight(line, " \t\r")
+		inBlock := fence.Feed(line)
+		switch bare := strings.TrimSpace(line); {
+		case bare == "":
+		case inBlock && !isProse(bare), isPasted(bare), !strings.ContainsFunc(bare, unicode.IsLetter):
+			s.addPieces("\n"+line, Code)
 		default:
-			s.block(block)
-			block = nil
+			s.line(line)
 		}
 	}
-	if len(s.sentences) == 0 && strings.TrimSpace(body) != "" {
-		s.add(text.Line(body), Noise)
+	if len(s.sentences) > 0 {
+		s.sentences[0].Text = strings.TrimPrefix(s.sentences[0].Text, "\n")
 	}
 	return s.sentences
 }
 
-// opening takes a request's first words just as they were typed, and returns the remaining lines.
-func (s *splitter) opening(lines []string) []string {
-	var fence text.Fence
-	opening := ""
-	for len(lines) > 0 && utf8.RuneCountInString(opening) < openingLength {
-		fence.Feed(lines[0])
-		rest := text.Line(lines[0])
-		lines = lines[1:]
-		opening += " "
-		for i, sentence := range text.Sentences(rest) {
-			// A line always gives up its first sentence, or it could come back for ever.
-			if i > 0 && utf8.RuneCountInString(opening) >= openingLength {
-				lines = slices.Insert(lines, 0, rest)
-				break
-			}
-			end := strings.Index(rest, sentence) + len(sentence)
-			opening += rest[:end]
-			rest = rest[end:]
-		}
-		opening = strings.TrimSpace(opening)
-	}
-	s.add(opening, 0)
-	if fence.Open != "" {
-		return slices.Insert(lines, 0, fence.Open)
-	}
-	return lines
-}
-
-// block keeps a code block only if it is very short, or is prose that someone quoted.
-func (s *splitter) block(lines []string) {
-	body := strings.Join(lines, "\n")
-	switch {
-	case len(body) < 120:
-		if line := text.Line(body); line != "" {
-			s.add(text.Code(line), Fragment)
-		}
-	case isProse(body):
-		for _, line := range lines {
-			s.line(line)
-		}
-	}
-}
-
-func isProse(s string) bool {
-	common := 0
-	for word := range strings.FieldsSeq(s) {
-		if text.InList("the is to a of and", word) {
-			common++
-		}
-	}
-	return common*60 > len(s)
+// isProse recognises a line in a code block that is someone's words.
+func isProse(line string) bool {
+	return text.Length(line) > 60 && !strings.ContainsAny(line, "{};=")
 }
 
 func (s *splitter) line(line string) {
-	line = strings.TrimSpace(line)
-	if !strings.ContainsFunc(line, unicode.IsLetter) || isPasted(line) {
-		return
+	bare := strings.TrimSpace(line)
+	bold := text.Between(strings.TrimSuffix(bare, ":"), "**", "**")
+	isTitle := strings.HasPrefix(strings.TrimLeft(bare, "#"), " ") || (bold != "" && !strings.Contains(bold, "**"))
+	if !s.byUser && strings.Count(line, "**")%2 == 0 && !text.ContainsAny(line, "**/", "/**") {
+		line = strings.ReplaceAll(line, "**", "")
 	}
-	bold := text.Between(strings.TrimSuffix(line, ":"), "**", "**")
-	isTitle := strings.HasPrefix(strings.TrimLeft(line, "#"), " ") || (bold != "" && !strings.Contains(bold, "**"))
-	var shape Cues
-	if strings.HasPrefix(line, "|") {
-		shape = Fragment
-	}
-	line = withoutMarkup(line)
-	if isTitle && utf8.RuneCountInString(line) < 100 {
+	switch {
+	case isTitle && text.Length(bare) < 100:
 		s.section = 0
-		if text.ContainsAny(strings.ToLower(line), "context", "overview", "summary", "goal", "decision", "approach", "constraint", "user", "problem", "cause") {
+		if text.ContainsAny(strings.ToLower(bare), "context", "overview", "summary", "goal", "decision", "approach", "constraint", "user", "problem", "cause") {
 			s.section = KeySection
 		}
-		s.add(line, Title)
-		return
+		s.add("\n"+line, Title)
+	case strings.HasPrefix(bare, "|"):
+		s.addPieces("\n"+strings.Join(strings.Fields(line), " "), Row)
+	default:
+		s.prose("\n" + line)
 	}
-	s.prose(line, shape)
 }
 
 // prose joins a short sentence to the next, which it usually needs.
-func (s *splitter) prose(line string, shape Cues) {
+func (s *splitter) prose(line string) {
+	var shape Cues
+	if itemMark(line) != "" {
+		shape = Item
+	}
 	first := len(s.sentences)
 	for _, sentence := range text.Sentences(line) {
-		s.add(sentence, shape)
+		end := strings.Index(line, sentence) + len(sentence)
 		last := len(s.sentences) - 1
-		if last <= first {
+		s.addPieces(line[:end], shape)
+		line = line[end:]
+		shape = 0
+		if last < first || len(s.sentences) != last+2 {
 			continue
 		}
-		before := &s.sentences[last-1]
-		alike := before.Cues.Has(Narration) == s.sentences[last].Cues.Has(Narration)
-		if alike && len(before.Text) <= 4*shortSentence && utf8.RuneCountInString(before.Text) <= shortSentence {
-			before.Text += " " + s.sentences[last].Text
-			before.Cues |= s.sentences[last].Cues
-			s.sentences = s.sentences[:last]
+		before, next := &s.sentences[last], s.sentences[last+1]
+		if before.Cues.Has(Narration) == next.Cues.Has(Narration) && text.Length(before.Text) <= shortSentence {
+			before.Text += next.Text
+			before.Cues |= next.Cues
+			s.sentences = s.sentences[:last+1]
 		}
 	}
+}
+
+// itemMark returns the bullet, number or letter that opens a list's item, or nothing.
+func itemMark(line string) string {
+	mark, _, _ := strings.Cut(strings.TrimLeft(line, "\n \t#"), " ")
+	name := strings.TrimRight(mark, ".):")
+	switch {
+	case text.InList("- * + •", mark):
+		return mark
+	case name != mark && (len(name) == 1 || (len(name) == 2 && strings.Trim(name, "0123456789") == "")):
+		return strings.ToLower(name)
+	}
+	return ""
+}
+
+// addPieces cuts a long sentence, as dictation gives them, at a comma or a space.
+func (s *splitter) addPieces(sentence string, shape Cues) {
+	for len(sentence) > longSentence {
+		head := text.Head(sentence, longSentence*3/2)
+		if text.Length(head) > longSentence {
+			head = text.Head(head, longSentence)
+		}
+		if len(sentence)-len(head) < shortSentence {
+			break
+		}
+		for _, pause := range []string{"; ", ", ", "、", "，", " "} {
+			if i := strings.LastIndex(head, pause); i > len(head)/2 {
+				head = head[:i+len(strings.TrimSpace(pause))]
+				break
+			}
+		}
+		s.add(head, shape)
+		sentence = sentence[len(head):]
+		shape &^= Item
+	}
+	s.add(sentence, shape)
 }
 
 func (s *splitter) add(sentence string, shape Cues) {
-	if sentence == "" {
-		return
+	if !shape.Has(Code) {
+		shape |= cuesOf(sentence) | s.section
 	}
-	most := sentenceBytes
-	if s.byUser {
-		most = longRequestBytes
-	}
-	cues := cuesOf(sentence) | shape | s.section
-	s.sentences = append(s.sentences, Sentence{Text: text.Opening(sentence, most), Place: len(s.sentences), Cues: cues})
-}
-
-func withoutMarkup(line string) string {
-	line = strings.TrimSpace(strings.Trim(line, "|"))
-	if marker, rest, _ := strings.Cut(line, " "); strings.Trim(marker, "#") == "" || text.InList("- * + • >", marker) {
-		line = rest
-	}
-	return text.Line(strings.ReplaceAll(line, "**", ""))
+	s.sentences = append(s.sentences, Sentence{Text: sentence, Place: len(s.sentences), Cues: shape})
 }
 
 // isPasted recognises a line of a log, a stack trace or a terminal.
@@ -172,10 +153,17 @@ func isPasted(line string) bool {
 		return true
 	}
 	first, rest, _ := strings.Cut(line, " ")
-	onlyPath := rest == "" && strings.Contains(first, "/") && !strings.HasPrefix(first, "http")
+	onlyPath := rest == "" && strings.Contains(first, "/") && !strings.HasPrefix(first, "http") && !strings.ContainsFunc(first, text.IsDense)
 	frame := first == "at" && strings.ContainsAny(rest, "(/:")
 	tagged := len(first) > 2 && text.Only(text.Between(first, "[", "]"), "_-:") && first != "[x]"
 	dated := len(line) > 12 && strings.Trim(line[:12], "0123456789-/:T ") == ""
-	fromTool := onlyPath || frame || tagged
-	return fromTool || dated
+	return onlyPath || frame || tagged || dated
+}
+
+// clip takes the middle out of a text of more than n bytes, and marks that.
+func clip(s string, n int) string {
+	if len(s) <= n {
+		return s
+	}
+	return text.Head(s, n*2/3) + " " + Gap + " " + strings.TrimPrefix(text.Tail(s, n/3-8), "…")
 }

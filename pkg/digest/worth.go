@@ -2,31 +2,39 @@ package digest
 
 import (
 	"math"
-	"slices"
-	"unicode/utf8"
+	"strings"
 
 	"github.com/handoff-toolkit/handoff/pkg/text"
 )
 
 // worth says how much a sentence would tell the next session, now. Only the order matters.
 func worth(d *Digest, m *Message, s Sentence) float64 {
-	w := baseWorth(m, s)
 	age := d.Messages - m.Number
-	w += 2.5 * math.Exp(-float64(age)/5)
-	w += 0.8 * math.Pow(0.6, float64(d.turn()-m.Turn))
-	if m.By == Model || m.By == Answer {
-		w += doubt(m, s, age)
+	turnsAgo := d.turn() - m.Turn
+	length := text.Length(s.Text)
+	w := baseWorth(m, s)
+	w += 2.5*math.Exp(-float64(age)/5) + 0.8*math.Pow(0.6, float64(turnsAgo))
+	w -= when(s.Cues.Has(Title) && s.Place > 1, 1.5)
+	w -= when(s.Cues.Has(Introduction) && !s.Cues.Has(Cause|Decision|State), 1)
+	w -= when(s.Cues.Has(Code), 2) + when(s.Place > 0 && strings.Trim(s.Text, "\n\t `~-|:{}()") == "", 4)
+	if m.By == User {
+		// The first request says what it is all for. The others fade, and "go on" needs no place of its own.
+		w += when(m.Turn == 1, 1) - when(m.Turn > 1, min(3, 0.06*float64(turnsAgo))) - when(m.Length < 16, 3.5)
+		w += when(s.Cues.Has(Standing), 2)
 	}
-	subheading := s.Cues.Has(Title) && s.Place > 1
-	tiny := m.By.isModel() && utf8.RuneCountInString(text.Head(s.Text, 100)) < 25
-	if subheading || tiny {
-		w -= 1.5
-	}
-	if s.Cues.Has(Noise) || (s.Cues.Has(Introduction) && !s.Cues.Has(Cause|Decision|State)) {
-		w--
+	if m.By.isModel() {
+		const recent = 2 // messages; there, even narration says where the work stood
+		w -= when(isAnnouncement(m, s) && age > recent, 2.5)
+		w -= when(length < 25, 1.5) + when(m.By == Model && s.Cues.Has(Guess), 0.8)
 	}
 	// Of two equals the newer wins, so that the oldest leave a full pool first.
-	return w - float64(len(s.Text))/500 - float64(age)/2000
+	return w - float64(length)/500 - float64(age)/2000
+}
+
+// isAnnouncement recognises by its words, or in any language by its brevity, a line that only comes before a call.
+func isAnnouncement(m *Message, s Sentence) bool {
+	isBrief := m.By == Model && m.Count == 1 && m.Length < 70 && !s.Cues.Has(Cause|Decision|State)
+	return s.Cues.Has(Narration) || isBrief
 }
 
 func when(condition bool, amount float64) float64 {
@@ -37,72 +45,27 @@ func when(condition bool, amount float64) float64 {
 }
 
 func baseWorth(m *Message, s Sentence) float64 {
-	cues := when(s.Cues.Has(Cause|Retraction), 1.2) +
-		when(s.Cues.Has(Decision), 1.2) +
-		when(s.Cues.Has(State), 0.8) +
-		when(s.Cues.Has(DeadEnd), 0.6)
-	last := s.Place >= m.Count-2 && !s.Cues.Has(Title)
+	cues := when(s.Cues.Has(Cause), 1.2) + when(s.Cues.Has(Decision), 1.2) + when(s.Cues.Has(State), 0.8)
+	opens := s.Place < 2
+	closes := s.Place >= m.Count-max(2, min(4, m.Count/3)) && !s.Cues.Has(Title)
 	switch m.By {
-	case Choice, Verdict, Client:
-		return 3.6 + cues
+	case Verdict, Client:
+		return 3.2
+	case Choice:
+		return 5
 	case Answer:
-		return 1.3 + cues + when(s.Place < 2, 1.2) + when(last, 0.8)
+		return 1.3 + cues + when(opens, 1.2) + when(closes, 0.8) + when(m.Answered && closes, 1)
 	case Model:
-		return 0.6 + 1.25*cues
+		// A long message in mid-turn reports a finding.
+		return 0.6 + 1.25*cues + when(m.Length > 200 && opens, 0.6) + when(m.Long, 0.5)
 	default:
 	}
-	if !m.Long {
+	switch {
+	case s.Cues.Has(Code):
+		return 3 + when(opens, 4)
+	case !m.Long:
 		return 7
 	}
-	opening := s.Place < 4 && m.By != Summariser
-	w := 1.6 + when(opening, 3) + when(last, 1.2) + 0.6*cues
+	w := 1.6 + when(s.Place < 4 && m.By != Summariser, 3) + when(closes, 1.2) + 0.6*cues
 	return w + when(s.Cues.Has(Constraint), 1.2) + when(s.Cues.Has(KeySection), 1.3) - when(m.Overtaken, 2)
-}
-
-// doubt lowers what the model only announced, guessed or later corrected.
-func doubt(m *Message, s Sentence, age int) float64 {
-	const recent = 2 // messages; there, even narration says where the work stood
-	outdatedCause := m.Overtaken && s.Cues.Has(Cause) && !s.Cues.Has(Decision)
-	switch {
-	case s.Cues.Has(Narration) && age > recent:
-		return -2.5
-	case m.By == Model && (s.Cues.Has(Guess) || outdatedCause):
-		return -0.8
-	}
-	return 0
-}
-
-// refuted reports whether a sentence would mislead a reader who took it for the finding.
-func refuted(m *Message, s Sentence) bool {
-	if m.Retracted {
-		return true
-	}
-	onlyGuesses := s.Cues.Has(Guess) && !s.Cues.Has(Finding)
-	return m.By == Model && m.Overtaken && onlyGuesses
-}
-
-// leadOf returns the index of the sentence that best says what came of a turn, if said[i] is the
-// message that tells that. Otherwise it returns -1.
-func leadOf(said []Message, i int) int {
-	m := &said[i]
-	if m.By != Answer && m.By != Model {
-		return -1
-	}
-	for _, later := range said[i+1:] {
-		if later.Turn != m.Turn {
-			break
-		}
-		if later.By == Answer || (later.By == Model && m.By == Model) {
-			return -1
-		}
-	}
-	for _, unwanted := range []Cues{Title | Narration | Fragment | Introduction, Title | Narration, Title} {
-		tells := func(s Sentence) bool {
-			return !s.Cues.Has(unwanted) && !refuted(m, s) && utf8.RuneCountInString(s.Text) >= 20
-		}
-		if j := slices.IndexFunc(m.Sentences, tells); j >= 0 {
-			return j
-		}
-	}
-	return 0
 }

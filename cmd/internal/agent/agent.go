@@ -46,6 +46,8 @@ type Traits struct {
 	Name, Title string
 	// Dir is its own directory, and TranscriptsDir where it keeps the transcripts of all projects.
 	Dir, TranscriptsDir string
+	// ContextBytes is the most of a hook's text that it shows whole, if that is less than a briefing may take.
+	ContextBytes int
 	// SkillPrefix is what the user types before a skill's name.
 	SkillPrefix string
 	// SharesProcess means that one server may run every session and outlive them, so that its life proves nothing.

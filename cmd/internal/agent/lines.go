@@ -134,3 +134,13 @@ func Decode(raw []byte) string {
 	}
 	return strings.ToValidUTF8(s, "\ufffd")
 }
+
+// OpensWithElement reports whether a message begins with a whole element of one of some tags, as an agent's own do.
+func OpensWithElement(message, tags string) bool {
+	for tag := range strings.FieldsSeq(tags) {
+		if strings.HasPrefix(message, "<"+tag) && strings.Contains(message, "</"+tag+">") {
+			return true
+		}
+	}
+	return false
+}

@@ -17,6 +17,8 @@ type Position struct {
 	// A caller that stores them may redact and shorten the texts, but must keep each Tool.ID.
 	Waiting []transcript.Event `json:"waiting,omitempty"`
 	Running []transcript.Event `json:"running,omitempty"`
+	// Ended holds the last such commands of earlier sessions whose end this one was told of.
+	Ended []string `json:"ended,omitempty"`
 	// Setting holds what the following events share, in a format that states it only once.
 	Setting transcript.Event `json:"setting,omitzero"`
 	// Remembered identifies the latest things that the transcript may record again.

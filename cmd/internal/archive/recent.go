@@ -11,12 +11,14 @@ import (
 	"github.com/handoff-toolkit/handoff/cmd/internal/sessionlog"
 	"github.com/handoff-toolkit/handoff/cmd/internal/store"
 	"github.com/handoff-toolkit/handoff/cmd/internal/sys"
+	"github.com/handoff-toolkit/handoff/pkg/digest"
 )
 
 // How much the list of a folder's recent sessions holds.
 const (
 	recentReal    = 48
 	recentOthers  = 16
+	recentWishes  = 40
 	recentThreads = 100
 )
 
@@ -36,6 +38,8 @@ type Pointer struct {
 	// Real is set only if a person drove it.
 	Real    bool   `json:"real,omitempty"`
 	Machine string `json:"machine,omitempty"`
+	// Wishes means that the user typed something in it that may be meant to last.
+	Wishes bool `json:"wishes,omitempty"`
 	// Own means that it lies in the folder of the checkout that asked.
 	Own bool `json:"-"`
 }
@@ -63,12 +67,18 @@ func newerPointer(a, b Pointer) int { return b.Time.Compare(a.Time) }
 func (r *recent) addSession(s *Summary) {
 	r.Sessions = slices.DeleteFunc(r.Sessions, func(p Pointer) bool { return p.Session == s.ID })
 	if s.Requests > 0 || s.Real {
-		r.Sessions = append([]Pointer{{Session: s.ID, Time: s.Active, Real: s.Real && !s.Unattended, Machine: s.Machine}}, r.Sessions...)
+		wishes := !s.Unattended && slices.ContainsFunc(s.Typed, func(typed digest.Instruction) bool { return typed.Standing })
+		r.Sessions = slices.Insert(r.Sessions, 0, Pointer{Session: s.ID, Time: s.Active, Real: s.Real && !s.Unattended, Machine: s.Machine, Wishes: wishes})
 	}
 	slices.SortStableFunc(r.Sessions, newerPointer)
+	forWishes := recentWishes
 	room := map[bool]int{true: recentReal, false: recentOthers}
 	r.Sessions = slices.DeleteFunc(r.Sessions, func(p Pointer) bool {
 		room[p.Real]--
+		if room[p.Real] < 0 && p.Wishes {
+			forWishes--
+			return forWishes < 0
+		}
 		return room[p.Real] < 0
 	})
 }

@@ -1,16 +1,16 @@
-// Package briefing writes what a new session is told, within a budget of bytes.
+// Package briefing writes what a new session is told, within its room.
 // It is a function of its arguments: no disk, clock or environment. Start at [Render].
 package briefing
 
 import (
 	"cmp"
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/handoff-toolkit/handoff/cmd/internal/drift"
+	"github.com/handoff-toolkit/handoff/cmd/internal/wish"
 	"github.com/handoff-toolkit/handoff/pkg/digest"
 	"github.com/handoff-toolkit/handoff/pkg/document"
 	"github.com/handoff-toolkit/handoff/pkg/redact"
@@ -30,8 +30,10 @@ const (
 
 // Input is everything that a briefing may say. All its text is neutralised on the way out.
 type Input struct {
-	Now      time.Time
-	MaxBytes int // 0 for no limit
+	Now  time.Time
+	Room Room
+	// Settled means that the work is finished, and the room was made smaller for that.
+	Settled bool
 	// Command spells one of our tools as the model should type it.
 	Command func(tool string) string
 	// SkillPrefix is what the user types before a skill's name, if not a slash.
@@ -55,11 +57,15 @@ type Input struct {
 	UserFirst bool
 	// Unfinished is an operation that git is in the middle of now.
 	Unfinished string
-	// Earlier are the thread's sessions before those reports, newest first. More counts the project's others.
+	// Uncommitted are the files that git lists now, and Running the commands that earlier sessions left in the background.
+	Uncommitted, Running []string
+
+	// Earlier are the project's last sessions, newest first.
 	Earlier []Earlier
-	More    int
-	// Archived means that there is something to search.
-	Archived bool
+	Wishes  []wish.Wish
+	// Archived counts the sessions that can be searched, and Reported names those of the reports.
+	Archived int
+	Reported []string
 	// Whole lists the arguments of handoff-load that show it all.
 	Whole []string
 	// WholeFile is the file to read instead, for a handoff that is not one of the project's.
@@ -76,7 +82,7 @@ type Input struct {
 
 // Empty reports whether there is nothing to say.
 func (in *Input) Empty() bool {
-	listed := len(in.Reports) + len(in.Binding) + len(in.Reference) + len(in.Drift) + len(in.Others) + len(in.Earlier) + in.More
+	listed := len(in.Reports) + len(in.Binding) + len(in.Reference) + len(in.Drift) + len(in.Others) + len(in.Earlier) + len(in.Wishes)
 	return listed == 0 && in.Notes == nil && in.Snapshot+in.Rebuilt+in.Done == ""
 }
 
@@ -85,32 +91,40 @@ func Render(in *Input) string {
 	if in.Empty() {
 		return ""
 	}
-	notice := &section{}
-	p := in.page(notice)
+	notice := &section{lines: []*line{{}}}
+	last := &section{lines: []*line{{}}}
+	index := in.index()
+	p := in.page(index)
 	steps := p.steps()
-	limit := cmp.Or(in.MaxBytes, math.MaxInt32)
-	// The notice and any closed fence take room too, and depend on what was cut.
-	for room := limit; ; {
+	// The notice and the last line depend on what was kept, and take room too.
+	for room := in.Room; ; {
 		fit(steps, room)
-		notice.lines = nil
-		if cut := p.cut(); cut != nil {
-			notice.add(always, in.cutNotice(cut))
-			notice.lines[0].shown = notice.lines[0].text
-			notice.keep(notice.lines[0])
-			if room == limit {
-				room -= len(notice.lines[0].text) + 24
-				continue
-			}
+		notice.set(in.cutNotice(p.cut()))
+		last.set("")
+		if in.Archived > 0 && in.Room.holds(Room{Characters: 600, Bytes: 600}) {
+			last.set(in.searchable(index))
 		}
-		out := p.String()
-		room -= len(out) - limit + 24
-		if len(out) <= limit || room <= 0 {
-			return text.Head(out, limit)
+		// Binding rules come after all other text but ours, so that nothing can seem to stand under their heading.
+		out := slices.Concat(p[:len(p)-2], page{notice}, p[len(p)-2:], page{last}).String()
+		over := sizeOf(out).minus(in.Room)
+		if in.Room.holds(sizeOf(out)) || room.least() <= 0 {
+			return text.Head(out, in.Room.Bytes)
 		}
+		room = room.minus(Room{max(0, over.Characters) + 8, max(0, over.Bytes) + 8})
 	}
 }
 
+// set makes a text the section's only line, which needs no fitting.
+func (s *section) set(text string) {
+	s.opened = text != ""
+	s.lines[0].kept = true
+	s.lines[0].shown = text
+}
+
 func (in *Input) cutNotice(names []string) string {
+	if len(names) == 0 {
+		return ""
+	}
 	if len(names) > 6 {
 		names = append(names[:5], "more")
 	}
@@ -119,6 +133,9 @@ func (in *Input) cutNotice(names []string) string {
 		commands[i] = text.Code(in.Command("handoff-load") + " " + args)
 	}
 	notice := "_Cut to fit: " + strings.Join(names, ", ") + "."
+	if in.Settled {
+		notice = "_Kept short, since that work is finished."
+	}
 	if len(commands) > 0 {
 		notice += " See it all with " + strings.Join(commands, " and ") + "."
 	} else if in.WholeFile != "" {
@@ -127,9 +144,8 @@ func (in *Input) cutNotice(names []string) string {
 	return document.Neutralise(notice) + "_"
 }
 
-// page lays the sections out in reading order. Binding rules come last, so that nothing
-// can seem to stand under their heading.
-func (in *Input) page(notice *section) page {
+// page lays the sections out in reading order.
+func (in *Input) page(index *section) page {
 	p := page{in.opening(), list("## Checked against the disk", "drift", driftFound, findings(in.Drift))}
 	p = append(p, in.notes()...)
 	for i, report := range in.Reports {
@@ -139,13 +155,13 @@ func (in *Input) page(notice *section) page {
 		}
 		p = append(p, sections...)
 	}
-	p = append(p, in.earlier())
+	p = append(p, in.dirty(), list("### Left running by an earlier session", "background commands", frame, in.Running), in.wishes(), index)
 	p = append(p,
 		prose("## Rules that do not bind (for reference only)", "unverified rules", otherNotes, strings.Join(in.Reference, "\n")),
 		prose("## Git state when it was written", "git state", gitState, in.gitSummary()),
 		list("## Elsewhere in this project", "other threads", latestRequest, in.Others),
-		notice, in.recovery())
-	return append(p, in.binding(), in.searchable())
+	)
+	return append(p, in.recovery(), in.binding())
 }
 
 // demote leaves a report only the room that nothing else wants, in its own order.
@@ -153,8 +169,7 @@ func demote(sections []*section) {
 	for _, s := range sections {
 		for _, l := range s.lines {
 			l.order += 1e6 * float64(l.rank)
-			l.fullOrder += 1e6 * float64(l.fullRank)
-			l.rank = earlierObserved
+			l.rank = max(l.rank, earlierObserved)
 			l.fullRank = earlierObserved
 		}
 	}
@@ -270,7 +285,7 @@ func (in *Input) binding() *section {
 		}
 		l.order = float64(i)
 		size += len(l.text)
-		if in.MaxBytes > 0 && size > in.MaxBytes/3 {
+		if size > in.Room.least()/3 {
 			l.rank = moreRules
 		}
 	}
@@ -279,7 +294,7 @@ func (in *Input) binding() *section {
 
 // Rules writes binding rules alone, to be given again in mid-session.
 func Rules(lines []string, maxBytes int, command func(string) string) string {
-	return Render(&Input{Meanwhile: true, Binding: lines, MaxBytes: maxBytes, Command: command, Whole: []string{"show"}})
+	return Render(&Input{Meanwhile: true, Binding: lines, Room: Room{Unlimited, maxBytes}, Command: command, Whole: []string{"show"}})
 }
 
 // gitSummary keeps a snapshot's lines without its headings and blank lines.

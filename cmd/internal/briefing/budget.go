@@ -3,7 +3,9 @@ package briefing
 import (
 	"cmp"
 	"slices"
+	"strings"
 
+	"github.com/handoff-toolkit/handoff/pkg/digest"
 	"github.com/handoff-toolkit/handoff/pkg/text"
 )
 
@@ -17,22 +19,25 @@ const (
 	driftFound
 	latestRequest
 	moreRules // of a pin so long that it would starve all of the above
+	liveTurn  // its first share
 	files
 	decisions
 	dontDo
 	openThreads
 	otherNotes
-	frame   // the last check, commits and to-dos
-	earlier // what earlier sessions get before the last one has its share
-	lastWord
-	openings // the first words of each request
-	outcomes
+	frame // the checks, commits and to-dos
+	wishes
+	earlierRequests // a share for the user's own words, without which a long live turn has no purpose
+	moreLiveTurn
+	index
 	sentences
 	details // the full text of what went in short
-	moreEarlier
+	moreWishes
+	moreIndex
 	earlierObserved
 	gitState
 	log
+	filler
 )
 
 // hugeLine is dropped alone, where a shorter line that does not fit ends its section.
@@ -44,19 +49,18 @@ type line struct {
 	rank rank
 	// order breaks ties within a rank, lowest first.
 	order float64
-	// short may stand in for text, until fullRank and fullOrder are reached.
-	short     string
-	fullRank  rank
-	fullOrder float64
 
-	group *group
-	// place is a sentence's number in its message.
-	place int
-	// needs is a line without which this one means nothing.
+	// short may stand in for text, until fullRank is reached.
+	short    string
+	fullRank rank
+
+	section *section
+	group   *group
+	// at is its index in its group.
+	at int
+	// needs is a line without which this one could mislead. It comes in with this one.
 	needs *line
-	// heading is a line of the same group that comes in with this one.
-	heading *line
-	// mayRepeat drops it if its words are in a line that is kept already.
+	// mayRepeat makes it wait for the rest of its rank, if its words are in a line that is kept already.
 	mayRepeat bool
 	words     wordSet
 
@@ -64,12 +68,12 @@ type line struct {
 	kept  bool
 }
 
-// group joins lines into one.
+// group joins lines into one: a passage's sentences, or else names with commas between them.
 type group struct {
 	before, after string
-	// sentences are joined as prose, and anything else with commas.
-	sentences bool
-	opened    bool
+	passage       *digest.Passage
+	lines         []*line
+	opened        bool
 }
 
 type section struct {
@@ -100,120 +104,181 @@ func (l *line) shorten(short string) {
 	}
 }
 
+// promote gives a rank to as many of some lines as a room holds, in their order.
+func promote(lines []*line, to rank, room Room) {
+	byOrder := slices.Clone(lines)
+	slices.SortStableFunc(byOrder, func(a, b *line) int { return cmp.Compare(a.order, b.order) })
+	for _, l := range byOrder {
+		if size := sizeOf(l.text).plus(sizeOf(digest.Indent + digest.Gap)); room.holds(size) {
+			l.rank = min(l.rank, to)
+			room = room.minus(size)
+		}
+	}
+}
+
 type page []*section
 
 // step puts a line in, or replaces its short form with the full one.
 type step struct {
-	section *section
-	line    *line
-	rank    rank
-	order   float64
-	full    bool
+	line *line
+	rank rank
+	full bool
 }
 
 // steps returns all that could go in, in the order in which it is tried.
 func (p page) steps() (steps []step) {
 	for _, s := range p {
 		for _, l := range s.lines {
-			steps = append(steps, step{s, l, l.rank, l.order, false})
+			l.section = s
+			steps = append(steps, step{l, l.rank, false})
 			if l.short != "" {
-				steps = append(steps, step{s, l, l.fullRank, l.fullOrder, true})
+				steps = append(steps, step{l, max(l.rank, l.fullRank), true})
 			}
 		}
 	}
-	slices.SortStableFunc(steps, func(a, b step) int { return cmp.Or(cmp.Compare(a.rank, b.rank), cmp.Compare(a.order, b.order)) })
+	slices.SortStableFunc(steps, func(a, b step) int {
+		return cmp.Or(cmp.Compare(a.rank, b.rank), cmp.Compare(a.line.order, b.line.order))
+	})
 	return steps
 }
 
-// fit keeps as many lines as room bytes allow.
-func fit(steps []step, room int) {
+// fitter keeps as many lines as its room allows.
+type fitter struct {
+	room Room
+	said []wordSet
+}
+
+func fit(steps []step, room Room) {
 	for _, st := range steps {
-		st.section.reset()
-		st.line.kept = false
-		if st.line.group != nil {
-			st.line.group.opened = false
-		}
+		st.line.reset()
 	}
-	var said []wordSet
-	for _, st := range steps {
-		l := st.line
-		if st.full {
-			if extra := len(l.text) - len(l.shown); l.kept && extra <= room {
-				l.shown = l.text
-				room -= extra
+	f := &fitter{room: room}
+	var repeats []*line
+	for i, st := range steps {
+		switch l := st.line; {
+		case st.full:
+			f.lengthen(l)
+		case l.kept, l.rank != always && !f.room.holds(Room{Characters: len(cmp.Or(l.short, l.text)) / 4}):
+			l.stopIfLeftOut()
+		case l.mayRepeat && f.repeats(l):
+			repeats = append(repeats, l)
+		default:
+			f.try(l)
+		}
+		if i+1 == len(steps) || steps[i+1].rank != st.rank {
+			for _, l := range repeats {
+				f.try(l)
 			}
-			continue
-		}
-		if l.kept {
-			continue
-		}
-		l.shown = cmp.Or(l.short, l.text)
-		cost := st.section.cost(l)
-		fits := cost <= room || l.rank == always
-		if !fits || !st.section.admits(l, said) {
-			// A paragraph with a hole in it would say something else.
-			st.section.stopped = st.section.stopped || (st.section.prose && len(l.shown) < hugeLine)
-			continue
-		}
-		st.section.keep(l)
-		room -= cost
-		if l.group != nil && l.group.sentences {
-			said = append(said, wordsOf(l.shown))
+			repeats = nil
 		}
 	}
 }
 
-func (s *section) reset() {
-	for ; s != nil; s = s.parent {
+func (l *line) reset() {
+	l.kept = false
+	l.shown = cmp.Or(l.short, l.text)
+	if l.group != nil {
+		l.group.opened = false
+	}
+	for s := l.section; s != nil; s = s.parent {
 		s.opened = false
 		s.stopped = false
 	}
 }
 
-func (s *section) cost(l *line) int {
-	cost := len(l.shown)
-	switch {
-	case l.group == nil:
-		cost += len("\n")
-	case !l.group.opened:
-		cost += len("\n") + len(l.group.before) + len(l.group.after)
-	case l.group.sentences:
-		cost += len(" … ")
-	default:
-		cost += len(", ")
+// stopIfLeftOut ends a paragraph, which would say something else with a hole in it.
+func (l *line) stopIfLeftOut() {
+	if s := l.section; !l.kept && s.prose && len(l.shown) < hugeLine {
+		s.stopped = true
 	}
-	if l.heading != nil && !l.heading.kept {
-		cost += len(" … ") + len(l.heading.text)
+}
+
+func (f *fitter) lengthen(l *line) {
+	if extra := sizeOf(l.text).minus(sizeOf(l.shown)); l.kept && f.room.holds(extra) {
+		l.shown = l.text
+		f.room = f.room.minus(extra)
 	}
-	for ; s != nil && !s.opened; s = s.parent {
-		cost += len("\n\n") + len(s.heading)
+}
+
+func (f *fitter) repeats(l *line) bool {
+	if l.words.size() == 0 {
+		l.words = wordsOf(l.text)
+	}
+	return slices.ContainsFunc(f.said, l.words.repeats)
+}
+
+// try keeps a line with all that it needs, or none of them.
+func (f *fitter) try(l *line) {
+	var wanted []*line
+	var cost Room
+	for n := l; n != nil && !n.kept && !slices.Contains(wanted, n); n = n.needs {
+		wanted = append(wanted, n)
+		cost = cost.plus(n.cost())
+	}
+	if l.section.stopped || (!f.room.holds(cost) && l.rank != always) {
+		l.stopIfLeftOut()
+		return
+	}
+	for _, n := range wanted {
+		f.room = f.room.minus(n.cost())
+		n.keep()
+		if n.group != nil && n.group.passage != nil {
+			f.said = append(f.said, wordsOf(n.text))
+		}
+	}
+}
+
+// cost is what the page grows by with the line.
+func (l *line) cost() Room {
+	extra := ""
+	switch g := l.group; {
+	case g == nil:
+		extra = "\n"
+	case !g.opened:
+		extra = "\n" + g.before + g.after
+	case g.passage == nil:
+		extra = ", "
+	}
+	for s := l.section; s != nil && !s.opened; s = s.parent {
+		extra += "\n\n" + s.heading
+	}
+	cost := sizeOf(l.shown).plus(sizeOf(extra))
+	if l.group != nil && l.group.passage != nil {
+		cost = cost.plus(l.marks())
 	}
 	return cost
 }
 
-func (s *section) admits(l *line, said []wordSet) bool {
-	if s.stopped || (l.needs != nil && !l.needs.kept) {
-		return false
+// marks is what a sentence adds to its passage in indentation and gaps. Closing a gap gives room back.
+func (l *line) marks() (cost Room) {
+	g := l.group
+	place := g.passage.Excerpts[l.at].Place
+	isMissing := func(step int) bool {
+		at := l.at + step
+		isKept := at >= 0 && at < len(g.lines) && g.lines[at].kept && g.passage.Excerpts[at].Place == place+step
+		return !isKept && place+step >= 0 && place+step < g.passage.Count
 	}
-	if !l.mayRepeat {
-		return true
+	gap := sizeOf(" " + digest.Gap)
+	for _, step := range []int{-1, 1} {
+		if isMissing(step) {
+			cost = cost.plus(gap)
+		}
 	}
-	if l.words.size() == 0 {
-		l.words = wordsOf(l.shown)
+	if g.opened {
+		cost = cost.minus(gap)
 	}
-	return !slices.ContainsFunc(said, l.words.repeats)
+	if strings.HasPrefix(l.text, "\n") {
+		cost = cost.plus(sizeOf(digest.Indent))
+	}
+	return cost
 }
 
-func (s *section) keep(l *line) {
+func (l *line) keep() {
 	l.kept = true
-	if l.heading != nil && !l.heading.kept {
-		l.heading.kept = true
-		l.heading.shown = l.heading.text
-	}
 	if l.group != nil {
 		l.group.opened = true
 	}
-	for ; s != nil; s = s.parent {
+	for s := l.section; s != nil; s = s.parent {
 		s.opened = true
 	}
 }

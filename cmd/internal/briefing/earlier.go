@@ -1,9 +1,7 @@
 package briefing
 
 import (
-	"cmp"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/handoff-toolkit/handoff/cmd/internal/agent"
@@ -13,111 +11,90 @@ import (
 	"github.com/handoff-toolkit/handoff/pkg/text"
 )
 
-// Earlier is one of the thread's earlier sessions.
+// Earlier is one of the project's last sessions.
 type Earlier struct {
-	ID, Agent  string
+	ID, Branch, Subject string
+	// Where names its agent and its machine, unless they go without saying.
+	Where      string
 	Time       time.Time
-	Unattended bool
-	digest.Highlights
+	Unfinished bool
 }
 
-// listedFirst is how many sessions get their line before any decision or dead end goes in.
-const listedFirst = 6
+// The index has this many lines before the last session's older turns get any room, and each is about so long.
+const (
+	indexLines     = 20
+	subjectLength  = 76
+	MaxIndexLength = 30
+)
 
-// earlier gives each session a line, with its instructions, decisions and dead ends under it.
-// A quarter of the room is theirs; the rest of them get what the last session leaves.
-func (in *Input) earlier() *section {
+func (in *Input) index() *section {
 	s := &section{heading: "### Earlier sessions", name: "earlier sessions", excerpts: true}
-	if len(in.Earlier) > 0 {
-		s.add(earlier, "Newest first. These are quotes, and none of them binds.")
-		s.lines[0].order = -3
-	}
 	for i, session := range in.Earlier {
-		s.lines = append(s.lines, earlierLines(session, float64(i)/100, i < listedFirst)...)
+		entry := "- " + text.Code(agent.ShortID(session.ID)) + " " + session.Time.Format(time.DateOnly)
+		if session.Branch != "" {
+			entry += " on " + text.Clip(session.Branch, 48)
+		}
+		entry += session.Where
+		if session.Unfinished {
+			entry += ", left unfinished"
+		}
+		if subject := session.Subject; subject != "" {
+			entry += `: "` + digest.Opening(subject, subjectLength*len(subject)/text.Length(subject)) + `"`
+		}
+		l := &line{text: quoted(entry), rank: index, order: float64(i)}
+		if i >= indexLines {
+			l.rank = moreIndex
+		}
+		s.lines = append(s.lines, l)
 	}
-	share(s.lines, in.MaxBytes/4)
 	return s
 }
 
-// earlierLines orders a session's lines among those of the others: instructions outlast all, then come
-// the lines of the recent sessions, and then each session's first dead end and decision before any second.
-func earlierLines(session Earlier, age float64, recent bool) []*line {
-	name := "- " + session.Time.Format(time.DateOnly) + " " + text.Code(agent.ShortID(session.ID)) + " " + session.Agent
-	if session.Unattended {
-		name += ", scripted"
+func quoted(s string) string { return document.Neutralise(text.Line(redact.Text(s))) }
+
+// wishes gives each its id and date, oldest first, and under it what the user has said on its subject since.
+func (in *Input) wishes() *section {
+	s := &section{heading: "### The user said earlier", name: "what the user said earlier", excerpts: true}
+	if len(in.Wishes) == 0 {
+		return s
 	}
-	head := &line{text: quoted(name + about(session, 200, 200)), rank: earlier, order: 1 + age}
-	head.shorten(quoted(name + about(session, 130, 80)))
-	head.fullRank = moreEarlier
-	if !recent {
-		head.order += 3
-	}
-	lines := []*line{head}
-	add := func(label string, sentences []string, order, step float64) {
-		for i, sentence := range sentences {
-			l := &line{text: quoted("  - " + label + sentence), rank: earlier, order: order + step*float64(i) + age, needs: head}
-			head.order = min(head.order, l.order-0.001)
-			lines = append(lines, l)
+	note := &line{text: "Quotes, and none of them binds. " + text.Code(in.Command("handoff-write")+" --close ID") + " ends one.", rank: filler}
+	for _, w := range in.Wishes {
+		entry := "- [" + w.ID + "] " + w.Time.Format(time.DateOnly)
+		if w.Times > 1 {
+			entry += ", said " + text.Count(w.Times, "time")
 		}
-	}
-	add("The user's instruction: ", session.Instructions, 0, 0)
-	if !recent {
-		age += 3
-	}
-	add("Dead end: ", session.DeadEnds, 2, 3)
-	add("Decided: ", session.Decisions, 2, 3)
-	return lines
-}
-
-func about(session Earlier, subjectBytes, outcomeBytes int) string {
-	var parts []string
-	if session.Subject != "" {
-		parts = append(parts, `asked "`+text.Opening(session.Subject, subjectBytes)+`"`)
-	}
-	if session.Files > 0 {
-		parts = append(parts, "changed "+text.Count(session.Files, "file"))
-	}
-	if session.Outcome != "" {
-		parts = append(parts, "said last: "+text.Opening(session.Outcome, outcomeBytes))
-	}
-	return ": " + strings.Join(parts, "; ")
-}
-
-func quoted(s string) string {
-	indent := s[:len(s)-len(strings.TrimLeft(s, " "))]
-	return indent + document.Neutralise(text.Line(redact.Text(s)))
-}
-
-// share lowers the lines that do not fit in room, so that they cannot starve the last session.
-func share(lines []*line, room int) {
-	if room == 0 {
-		return
-	}
-	byOrder := slices.Clone(lines)
-	slices.SortStableFunc(byOrder, func(a, b *line) int { return cmp.Compare(a.order, b.order) })
-	for _, l := range byOrder {
-		size := len(cmp.Or(l.short, l.text)) + 1
-		if size > room || (l.needs != nil && l.needs.rank != earlier) {
-			l.rank = moreEarlier
-			continue
+		entry = quoted(entry + `: "` + w.Text + `"`)
+		for _, later := range w.Later {
+			entry += "\n  " + quoted("- Later, "+later.Time.Format(time.DateOnly)+`: "`+later.Text+`"`)
 		}
-		room -= size
+		s.lines = append(s.lines, &line{text: entry, rank: moreWishes, order: -w.Weight, needs: note})
 	}
-}
-
-// searchable is the briefing's last line, which says what else there is and how to reach it.
-func (in *Input) searchable() *section {
-	s := &section{name: "how to search"}
-	if in.Archived {
-		what := "past sessions"
-		switch {
-		case in.More == 0:
-		case len(in.Reports)+len(in.Earlier) == 0:
-			what = text.Count(in.More, "past session")
-		default:
-			what = "these and " + text.Count(in.More, "more session")
-		}
-		s.add(latestRequest, "To search "+what+": "+text.Code(in.Command("handoff-search")+" -- WORDS"))
-	}
+	promote(s.lines, wishes, in.Room.share(18))
+	s.lines = slices.Insert(s.lines, 0, note)
 	return s
+}
+
+// searchable is the briefing's last line, which says how many sessions it has not named, and how to reach any.
+func (in *Input) searchable(index *section) string {
+	named := slices.Clone(in.Reported)
+	for i, l := range index.lines {
+		if l.kept && !slices.Contains(named, in.Earlier[i].ID) {
+			named = append(named, in.Earlier[i].ID)
+		}
+	}
+	search := in.Command("handoff-search")
+	what := "past sessions"
+	switch more := in.Archived - len(named); {
+	case more <= 0:
+	case len(named) == 0:
+		what = text.Count(more, "past session")
+	default:
+		what = "these and " + text.Count(more, "more session")
+	}
+	last := "To search " + what + ": " + text.Code(search+" -- WORDS")
+	if index.opened {
+		last += ". To open one: " + text.Code(search+" --show ID")
+	}
+	return last
 }

@@ -18,7 +18,7 @@ const (
 	// shortList is how many bytes of paths are listed whole, before each folder is named only once.
 	shortList = 400
 	// longList is how many bytes of names go in before the account does.
-	longList = 5000
+	longList = 1500
 )
 
 // fileLines lists the files of one state, and in a long list of one folder, on one line.
@@ -62,8 +62,36 @@ func fileLines(changed []digest.File, omitted int) (lines []*line) {
 	}
 	slices.Reverse(lines)
 	slices.SortStableFunc(lines, func(a, b *line) int { return cmp.Compare(b.group.before, a.group.before) })
+	for _, l := range lines {
+		l.group.lines = append(l.group.lines, l)
+	}
 	if omitted > 0 {
 		lines = append(lines, &line{text: fmt.Sprintf("- (%d earlier edits are only in the transcript)", omitted), rank: files})
 	}
 	return lines
+}
+
+// dirty names what git has uncommitted now, beyond the files that the reports list.
+func (in *Input) dirty() *section {
+	const most = 12
+	s := &section{heading: "### Also uncommitted now", name: "uncommitted files"}
+	listed := map[string]bool{}
+	for _, report := range in.Reports[:min(1, len(in.Reports))] {
+		for _, f := range cmp.Or(report.Digest, &digest.Digest{}).Files {
+			listed[f.Path] = true
+		}
+	}
+	var names []string
+	for _, name := range in.Uncommitted {
+		if !listed[name] {
+			names = append(names, text.Code(text.Path(name)))
+		}
+	}
+	if len(names) > most {
+		names = append(names[:most], fmt.Sprintf("and %d more", len(names)-most))
+	}
+	if len(names) > 0 && len(in.Reports) > 0 {
+		s.add(frame, quoted("- "+strings.Join(names, ", ")))
+	}
+	return s
 }

@@ -41,7 +41,7 @@ func (in *Input) notes() []*section {
 	top := &section{heading: "## Notes (claims by their author)", name: "Notes"}
 	top.add(always, document.Neutralise(fmt.Sprintf("From %s, written %s (%s).", in.NotesFrom, text.Minute(in.NotesTime), Age(in.NotesTime, in.Now))))
 	if in.Overtaken > 0 {
-		top.add(always, "Overtaken: "+text.Count(in.Overtaken, "later session")+" worked since, so their next step is history.")
+		top.add(always, "Overtaken: "+atLeast(in.Overtaken)+text.Count(in.Overtaken, "later session")+" worked since, so their next step is history.")
 	}
 	for _, field := range []string{"status", "summary"} {
 		if value := in.Notes.Field(field); value != "" {
@@ -72,7 +72,7 @@ func (in *Input) notes() []*section {
 			s.lines = []*line{{text: s.heading, rank: inherited}}
 			s.heading = ""
 		}
-		trim(s, from.Topic, in.MaxBytes)
+		trim(s, from.Topic, in.Room.least())
 		sections = append(sections, s)
 	}
 	// The next step comes first, since a reader may stop there.
@@ -91,7 +91,7 @@ func trim(s *section, topic document.Topic, maxBytes int) {
 			l.rank = otherNotes
 		}
 		switch {
-		case topic == document.NextStep && maxBytes > 0 && len(l.text) > maxBytes/4:
+		case topic == document.NextStep && len(l.text) > maxBytes/4:
 			l.shorten(text.Clip(l.text, max(100, maxBytes/4)))
 		case topic == document.Log:
 			s.prose = false
@@ -116,4 +116,14 @@ func (in *Input) countOldItems(s document.Section) string {
 	count := fmt.Sprintf("- %s untouched for 14 days or more: handoff-load show lists them",
 		text.Count(len(items)-len(fresh), "older item"))
 	return strings.TrimSpace(around + "\n" + strings.TrimSpace(document.FormatItems(fresh)+"\n"+count))
+}
+
+// MaxOvertaken is how far later sessions are counted.
+const MaxOvertaken = 48
+
+func atLeast(count int) string {
+	if count >= MaxOvertaken {
+		return "at least "
+	}
+	return ""
 }

@@ -28,7 +28,7 @@ func (r Report) LatestRequest() string {
 	if r.Digest == nil {
 		_, rest, _ := strings.Cut(r.Stored, "\n"+latestLabel)
 		request, _, _ := strings.Cut(rest, "\"\n")
-		return strings.TrimSuffix(request, `"`)
+		return text.Line(strings.TrimSuffix(request, `"`))
 	}
 	if len(r.Digest.Requests) == 0 {
 		return ""
@@ -38,16 +38,26 @@ func (r Report) LatestRequest() string {
 
 const latestLabel = `- Latest: "`
 
-// storedSection quotes a report that a document holds. Its newest lines go in first.
+// storedSection quotes a report that a document holds. Each line goes in short before any does whole, the newest first.
 func storedSection(stored string) *section {
 	s := prose("", "the report", sentences, stored)
 	s.prose = false
+	isFact := true
 	for i, l := range s.lines {
 		l.order = -float64(i)
-		if text.HasAnyPrefix(l.text, "#", latestLabel) {
-			l.rank = latestRequest
+		if strings.HasPrefix(l.text, "#") {
+			isFact = !strings.HasPrefix(l.text, "### What ")
 		}
-		l.shorten(text.Clip(l.text, 120))
+		switch {
+		case text.HasAnyPrefix(l.text, "#", latestLabel):
+			l.rank = latestRequest
+		case isFact:
+			l.order = float64(i - 2*len(s.lines))
+		case strings.HasPrefix(l.text, digest.Indent):
+			l.rank = details
+			l.needs = s.lines[i-1]
+		}
+		l.shorten(digest.Opening(l.text, 120))
 	}
 	return s
 }
@@ -62,28 +72,36 @@ func (in *Input) observed(report Report) []*section {
 		stored.parent = top
 		return append(sections, stored)
 	}
+	before, live := digest.SplitAccount(d.Account())
 	for _, part := range d.Frame() {
 		s := list("### "+document.Neutralise(part.Heading), strings.ToLower(part.Heading), frame, part.Facts)
 		s.parent = top
 		switch part.Heading {
-		case digest.SessionHeading:
-			rankSession(s)
+		case digest.StandingHeading:
+			rankStanding(s)
+			s.name = "the last turn"
+			s.excerpts = true
+			s.lines = append(s.lines, in.liveLines(live, d.CutShort())...)
 		case digest.FilesHeading:
 			s.lines = fileLines(d.Files, d.OmittedFiles)
 		case digest.TodosHeading:
 			keepFirst(s.lines, 8)
 		case digest.CheckHeading:
+			rankChecks(s)
 		default:
 			keepLast(s.lines, 5)
 		}
 		sections = append(sections, s)
 	}
-	account := accountSection(withinReach(d.Account(), in.MaxBytes), in.UserFirst)
-	account.parent = top
+	account := &section{heading: "### " + digest.AccountHeading, name: "what was said", excerpts: true, parent: top, lines: passageLines(before)}
+	promote(linesBy(account.lines, isUsers), earlierRequests, in.Room.share(15))
+	if in.UserFirst {
+		promote(linesBy(account.lines, isUsers), earlierRequests, in.Room)
+	}
 	return append(sections, account)
 }
 
-func rankSession(s *section) {
+func rankStanding(s *section) {
 	var cutOff, background []*line
 	for _, l := range s.lines {
 		l.rank = latestRequest
@@ -96,6 +114,19 @@ func rankSession(s *section) {
 	}
 	keepLast(cutOff, 4)
 	keepLast(background, 2)
+}
+
+// rankChecks lets the earlier checks that show no failure give way to the account.
+func rankChecks(s *section) {
+	for i, l := range s.lines {
+		hasOutput := i+1 < len(s.lines) && strings.HasPrefix(s.lines[i+1].text, "- Output: ")
+		if strings.HasPrefix(l.text, "- Output: ") {
+			l.needs = s.lines[i-1]
+		} else if i > 0 && !hasOutput && strings.Contains(l.text, "` exited 0") {
+			l.rank = sentences
+			l.order = -3
+		}
+	}
 }
 
 // keepFirst lets the rest of a long list give way to the account.
@@ -112,101 +143,85 @@ func keepLast(lines []*line, n int) {
 	keepFirst(lines, n)
 }
 
-// openingLength is how many characters of each request go in before any gets more.
-const openingLength = 84
-
-// withinReach drops the turns whose requests could not fit beside the newer ones, so that no work is spent on them.
-func withinReach(account []digest.Passage, room int) []digest.Passage {
-	for i, passage := range slices.Backward(account) {
-		if passage.By != digest.User || room == 0 {
-			continue
-		}
-		room -= len(passage.Before) + min(openingLength, len(passage.Excerpts[0].Text))
-		if room <= 0 {
-			second := slices.IndexFunc(account, func(p digest.Passage) bool { return p.Turn > 1 })
-			return slices.Delete(account, min(max(0, second), i), i)
-		}
-	}
-	return account
-}
-
-func accountSection(account []digest.Passage, userFirst bool) *section {
-	s := &section{heading: "### " + digest.AccountHeading, name: "what was said", excerpts: true}
+// passageLines makes a line of each sentence. What the model said needs the opening of its request.
+func passageLines(passages []digest.Passage) (lines []*line) {
 	var request *line
-	for _, passage := range account {
-		g := &group{before: passage.Before, after: passage.After, sentences: true}
-		byUser := passage.By == digest.User || passage.By == digest.Comment
-		byPlace := map[int]*line{}
-		for _, e := range withoutRefuted(passage, g) {
-			l := &line{text: e.Text, rank: rankOfRole(e.Role), order: -e.Worth, group: g, place: e.Place}
-			byPlace[e.Place] = l
-			if e.Under > 0 {
-				l.heading = byPlace[e.Under]
+	for i := range passages {
+		p := &passages[i]
+		g := &group{before: p.Before, after: p.After, passage: p}
+		for at, e := range p.Excerpts {
+			l := &line{text: e.Text, rank: sentences, order: -e.Worth, group: g, at: at}
+			l.mayRepeat = (!isUsers(p) && !e.Lead) || e.Cues.Has(digest.Code)
+			if e.Filler {
+				l.rank = filler
 			}
-			switch {
-			case passage.By == digest.User && e.Place == 0:
-				request = l
-				shortenOpening(l, e.Role)
-			case e.Role == digest.Outcome:
-				l.needs = request
-			case e.Role == digest.Detail:
-				l.needs = request
-				l.mayRepeat = passage.By != digest.Choice
+			g.lines = append(g.lines, l)
+		}
+		if p.By == digest.User {
+			request = g.lines[0]
+		}
+		for at, e := range p.Excerpts {
+			if e.Needs >= 0 {
+				g.lines[at].needs = g.lines[e.Needs]
+			} else if g.lines[at] != request {
+				g.lines[at].needs = request
 			}
-			if userFirst && !byUser && l.rank == lastWord {
-				l.rank = outcomes
-			}
-			if userFirst && byUser {
-				l.rank = min(l.rank, openings)
-				l.fullRank = min(l.fullRank, openings)
-				l.order += when(e.Role == digest.Detail, 10)
-			}
-			s.lines = append(s.lines, l)
+		}
+		lines = append(lines, g.lines...)
+	}
+	return lines
+}
+
+func isUsers(p *digest.Passage) bool {
+	return p.By == digest.User || p.By == digest.Comment || p.By == digest.Choice
+}
+
+func linesBy(lines []*line, pass func(*digest.Passage) bool) []*line {
+	return slices.DeleteFunc(slices.Clone(lines), func(l *line) bool { return !pass(l.group.passage) })
+}
+
+// liveLines puts the last turn before all older ones: its request, and then all that followed if it was cut short, or else its answer.
+func (in *Input) liveLines(live []digest.Passage, cutShort bool) []*line {
+	lines := passageLines(live)
+	requests := linesBy(lines, isUsers)
+	for _, l := range requests {
+		// A request that is too long loses its middle.
+		if isNearAnEnd(l) {
+			l.order -= 10
 		}
 	}
-	return s
+	if half := in.Room.share(50); half.holds(sizeOfAll(requests)) {
+		promote(requests, latestRequest, in.Room)
+	} else {
+		promote(slices.DeleteFunc(requests, isMiddleCode), latestRequest, in.Room.share(36))
+	}
+	first := slices.IndexFunc(live, func(p digest.Passage) bool { return p.By == digest.User })
+	if first > 0 { // "yes" means nothing by itself
+		promote(lines[:len(live[0].Excerpts)], liveTurn, in.Room.share(12))
+	}
+	since := slices.DeleteFunc(slices.Clone(lines), func(l *line) bool {
+		p := l.group.passage
+		isBefore := first > 0 && p == &live[0]
+		return isUsers(p) || isBefore || l.rank == filler || (!cutShort && p.By == digest.Model)
+	})
+	promote(since, liveTurn, in.Room.share(25))
+	if cutShort {
+		// What it only wondered about on the way competes with the older turns.
+		isGuess := func(l *line) bool { return l.group.passage.Excerpts[l.at].Cues.Has(digest.Guess) }
+		promote(slices.DeleteFunc(since, isGuess), moreLiveTurn, in.Room)
+	}
+	return lines
 }
 
-func when(condition bool, amount float64) float64 {
-	if condition {
-		return amount
-	}
-	return 0
+func isNearAnEnd(l *line) bool { return min(l.at, len(l.group.lines)-1-l.at) < 3 }
+
+func isMiddleCode(l *line) bool {
+	return !isNearAnEnd(l) && l.group.passage.Excerpts[l.at].Cues.Has(digest.Code)
 }
 
-// withoutRefuted leaves out filler, and what a later message corrects. An answer that was taken back is still
-// mentioned, or its request would seem to have had none.
-func withoutRefuted(passage digest.Passage, g *group) []digest.Excerpt {
-	standing := slices.DeleteFunc(slices.Clone(passage.Excerpts), func(e digest.Excerpt) bool { return e.Role >= digest.Filler })
-	if len(standing) > 0 || passage.By != digest.Answer || passage.Excerpts[0].Role != digest.Refuted {
-		return standing
+func sizeOfAll(lines []*line) (size Room) {
+	for _, l := range lines {
+		size = size.plus(sizeOf(l.text))
 	}
-	g.before = "  - "
-	return []digest.Excerpt{{Text: "The model gave an answer that it later took back.", Role: digest.Outcome, Worth: float64(passage.Turn)}}
-}
-
-func shortenOpening(l *line, role digest.Role) {
-	if role == digest.Latest {
-		return
-	}
-	if opening := text.Characters(l.text, openingLength); len(l.text) > len(opening)+10 {
-		l.short = text.Opening(l.text, len(opening))
-		l.fullRank = sentences
-		l.fullOrder = -7 // as the rest of a user's short message
-	}
-}
-
-func rankOfRole(role digest.Role) rank {
-	switch role {
-	case digest.Latest:
-		return latestRequest
-	case digest.LastWord:
-		return lastWord
-	case digest.Opening:
-		return openings
-	case digest.Outcome:
-		return outcomes
-	default:
-		return sentences
-	}
+	return size
 }

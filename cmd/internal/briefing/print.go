@@ -1,7 +1,6 @@
 package briefing
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/handoff-toolkit/handoff/pkg/digest"
@@ -34,37 +33,46 @@ func (p page) String() string {
 	return strings.TrimLeft(b.String(), "\n") + "\n"
 }
 
-// joined returns the section's kept lines, with each group as one.
+// joined returns the section's kept lines, with each group as one. Whole turns that are left out get a line that says so.
 func (s *section) joined() (lines []string) {
-	kept := slices.DeleteFunc(slices.Clone(s.lines), func(l *line) bool { return !l.kept })
-	for len(kept) > 0 {
-		g := kept[0].group
-		if g == nil {
-			lines = append(lines, kept[0].shown)
-			kept = kept[1:]
-			continue
+	var last *group
+	skipped := 0
+	flush := func() {
+		if skipped > 0 {
+			lines = append(lines, "- "+digest.Gap+" "+text.Count(skipped, "turn"))
 		}
-		var b strings.Builder
-		n := 0
-		for ; n < len(kept) && kept[n].group == g; n++ {
-			if n > 0 {
-				b.WriteString(g.separator(kept[n-1], kept[n]))
-			}
-			b.WriteString(kept[n].shown)
-		}
-		// Better rules of redaction reach old text here. Two harmless parts could also make a tag together.
-		lines = append(lines, document.Neutralise(g.before+redact.Text(b.String())+g.after))
-		kept = kept[n:]
+		skipped = 0
 	}
+	for _, l := range s.lines {
+		switch g := l.group; {
+		case g == nil && l.kept:
+			lines = append(lines, l.shown)
+		case g == nil, g == last:
+		case g.opened:
+			flush()
+			lines = append(lines, g.String())
+		case g.passage != nil && g.passage.By == digest.User:
+			skipped++
+		}
+		last = l.group
+	}
+	flush()
 	return lines
 }
 
-func (g *group) separator(before, after *line) string {
-	if !g.sentences {
-		return ", "
+func (g *group) String() string {
+	var body string
+	if g.passage != nil {
+		body = g.passage.Quote(func(i int) bool { return g.lines[i].kept })
+	} else {
+		var names []string
+		for _, l := range g.lines {
+			if l.kept {
+				names = append(names, l.shown)
+			}
+		}
+		body = strings.Join(names, ", ")
 	}
-	if strings.HasSuffix(before.shown, "…") {
-		return " "
-	}
-	return digest.Separator(digest.Excerpt{Text: before.shown, Place: before.place}, digest.Excerpt{Place: after.place})
+	// Better rules of redaction reach old text here. Two harmless parts could also make a tag together.
+	return document.Neutralise(g.before + redact.Text(body) + g.after)
 }

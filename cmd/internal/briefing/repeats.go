@@ -1,26 +1,21 @@
 package briefing
 
 import (
-	"hash/fnv"
+	"hash/crc32"
 	"math/bits"
-	"strings"
-	"unicode"
+
+	"github.com/handoff-toolkit/handoff/pkg/text"
 )
 
 // wordSet holds a bit for each longer word of a sentence. Two words may share one, which matters little.
 type wordSet [8]uint64
 
 func wordsOf(sentence string) (set wordSet) {
-	hash := fnv.New32a()
-	separates := func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }
-	for word := range strings.FieldsFuncSeq(strings.ToLower(sentence), separates) {
-		if len(word) < 4 {
-			continue
+	for word := range text.Terms(sentence) {
+		if len(word) >= 4 {
+			bit := crc32.ChecksumIEEE([]byte(word)) % (64 * uint32(len(set)))
+			set[bit/64] |= 1 << (bit % 64)
 		}
-		hash.Reset()
-		hash.Write([]byte(word))
-		bit := hash.Sum32() % (64 * uint32(len(set)))
-		set[bit/64] |= 1 << (bit % 64)
 	}
 	return set
 }

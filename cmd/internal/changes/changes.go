@@ -79,6 +79,7 @@ func Since(git *repo.Asker, s Session, now time.Time, limit time.Duration) *sess
 		changes.Head = status.Head
 		changes.Branch = status.Branch
 		c.compare(status, &changes.Git)
+		changes.Git.Ignored = ignoredOf(git, s.Digest, slices.Concat(changes.Git.Uncommitted, changes.Git.Committed))
 	} else if git.Checkout().InGit() || len(others) == 0 {
 		return nil
 	}
@@ -156,4 +157,31 @@ func (c comparison) addCommits(git *digest.Git) {
 	slices.Sort(git.Committed)
 	committed := slices.Compact(git.Committed)
 	git.Committed = committed[:min(maxDirty, len(committed))]
+}
+
+// Now says how the files that a session edited stand today.
+func Now(git *repo.Asker, d *digest.Digest) *digest.Git {
+	now := &digest.Git{}
+	status, err := git.Status()
+	if err != nil {
+		return now
+	}
+	c := comparison{Session: Session{Digest: d, Baseline: &sessionlog.Baseline{}}, git: git}
+	now.Uncommitted = c.uncommitted(status)
+	now.Ignored = ignoredOf(git, d, now.Uncommitted)
+	return now
+}
+
+// ignoredOf asks git about those of a session's last files that it has said nothing of.
+func ignoredOf(git *repo.Asker, d *digest.Digest, known []string) []string {
+	var names []string
+	for _, f := range d.Files[max(0, len(d.Files)-100):] {
+		if filepath.IsLocal(f.Path) && !slices.Contains(known, f.Path) && sys.Exists(filepath.Join(git.Root, f.Path)) {
+			names = append(names, f.Path)
+		}
+	}
+	if names == nil {
+		return nil
+	}
+	return git.Checkout().Ignored(git.Context(), names)
 }

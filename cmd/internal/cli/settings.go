@@ -44,7 +44,7 @@ func readSettings(s *project.Settings) error {
 	v.toggle("trust-disable", &s.TrustDisable, false)
 
 	v.choice("load", &s.Load, "always once")
-	v.number("ss-max-bytes", &s.MaxBytes, 9000, 0, unlimited)
+	v.number("ss-max-bytes", &s.MaxBytes, -1, 0, unlimited)
 	v.toggle("ss-disable-fallback", &s.DisableFallback, false)
 	v.toggle("ss-disable-recover", &s.DisableRecover, false)
 

@@ -61,9 +61,10 @@ func Commits(git Git, head, branch string) (findings []Finding) {
 		if now.Branch != "" {
 			current = "this is " + text.Code(now.Branch)
 		}
-		severity := Broken
-		if head != "" && !hasMoved(head, now.Head) { // the files are the same
-			severity = Drift
+		// With a commit to go by, its history says whether this branch has that work.
+		severity := Drift
+		if head == "" {
+			severity = Broken
 		}
 		add(severity, "branch", "it was written on branch %s, and %s", text.Code(branch), current)
 	}

@@ -37,11 +37,12 @@ func TestCommits(t *testing.T) {
 		git  fakeGit
 		want string
 	}{
-		"the same, abbreviated": {fakeGit{status: repo.Status{Head: "aaaa1111", Branch: "main"}}, ""},
-		"new commits":           {fakeGit{status: moved, commits: []repo.Commit{{Files: []string{"a.go"}}}}, "drift commits, drift commits"},
-		"rewritten":             {fakeGit{status: moved, rewritten: true}, "broken premise history"},
-		"another branch":        {fakeGit{status: repo.Status{Head: "bbbb", Branch: "x"}, commits: []repo.Commit{{}}}, "broken premise branch, drift commits"},
-		"git fails":             {fakeGit{err: repo.ErrNoGit}, "drift git"},
+		"the same, abbreviated":   {fakeGit{status: repo.Status{Head: "aaaa1111", Branch: "main"}}, ""},
+		"new commits":             {fakeGit{status: moved, commits: []repo.Commit{{Files: []string{"a.go"}}}}, "drift commits, drift commits"},
+		"rewritten":               {fakeGit{status: moved, rewritten: true}, "broken premise history"},
+		"another branch":          {fakeGit{status: repo.Status{Head: "bbbb", Branch: "x"}, commits: []repo.Commit{{}}}, "drift branch, drift commits"},
+		"one that lacks the work": {fakeGit{status: repo.Status{Head: "bbbb", Branch: "x"}, rewritten: true}, "drift branch, broken premise history"},
+		"git fails":               {fakeGit{err: repo.ErrNoGit}, "drift git"},
 	} {
 		if got := kinds(drift.Commits(c.git, "aaaa", "main")); got != c.want {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)

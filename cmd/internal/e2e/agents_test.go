@@ -9,6 +9,8 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+
+	"github.com/handoff-toolkit/handoff/pkg/text"
 )
 
 func TestRealAgents(t *testing.T) {
@@ -25,7 +27,7 @@ func TestRealAgents(t *testing.T) {
 		"relay": relayThroughAll, "missing": missingProgramsBlockNothing, "dayone": unhookedSessionsAreFound,
 		"codex-server": codexInItsServer, "codex-notes": codexSavesNotes, "codex-meter": codexIsNudged,
 		"gemini-notes": geminiSavesNotes, "gemini-terminal": geminiInATerminal, "subagents": subagentsGetRules,
-		"codex-subagents": codexSubagentsGetRules, "codex-bom": codexIgnoresHooksAfterAMark,
+		"codex-subagents": codexSubagentsGetRules, "codex-bom": codexIgnoresHooksAfterAMark, "japanese": aFullBriefingArrivesWhole,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -219,4 +221,19 @@ func codexIgnoresHooksAfterAMark(t *testing.T, w *world) {
 	w.write(hooks, "\ufeff"+w.read(hooks))
 	w.lacks(codex.once([]string{"exec", "go on"}), "Finish the lexer.")
 	w.contains(w.run(nil, "", "handoff-install", "--doctor").stdout, "byte order mark")
+}
+
+func aFullBriefingArrivesWhole(t *testing.T, w *world) {
+	w.longJapaneseSession()
+	for name, ask := range map[string]func() string{
+		"claude": func() string { return w.startClient(t).ask("go on") },
+		"codex":  func() string { return w.codex(t).once([]string{"exec", "go on"}) },
+		"gemini": func() string { return w.gemini(t).once([]string{"-p", "go on"}) },
+	} {
+		_, seen, _ := strings.Cut(ask(), "## Auto-")
+		briefing, _, ends := strings.Cut(seen, "handoff-search -- WORDS")
+		if !ends || len(briefing) < 9500 || text.ContainsAny(briefing, "truncated", "persisted") {
+			t.Errorf("%s was given %d bytes:\n%s", name, len(briefing), briefing)
+		}
+	}
 }

@@ -193,7 +193,7 @@ var recipes = map[string]func(w *world, recipe string){
 		w.write(".git/hooks/post-checkout", recipe)
 		w.must(os.Chmod(w.path(".git/hooks/post-checkout"), 0o755))
 		w.ok(nil, "Some notes.", "handoff-write", "--notes", "-")
-		w.contains(w.sh("git commit -q --allow-empty -m more && git checkout -qb other 2>&1"), "handoff: it was written on branch `main`, and this is `other`")
+		w.contains(w.sh("git commit -q --amend -m rebased && git checkout -qb other 2>&1"), "handoff: its commit ", "no longer an ancestor of HEAD")
 	},
 }
 

@@ -228,7 +228,7 @@ func TestTheLogHoldsWhatWasRead(t *testing.T) {
 			stop(w, "Done.")
 			w.must(os.Remove(path))
 			w.hook("SessionEnd", "a1")
-			w.contains(w.sameFromTheArchive("a1"), `{"path":"sloe.go","state":"uncommitted","turn":1}`)
+			w.contains(w.sameFromTheArchive("a1"), `{"path":"sloe.go","state":"uncommitted","turn":1`)
 		},
 		"a subagent's work is there once": func(w *world) {
 			path := w.subagent("a1")

@@ -107,7 +107,7 @@ func TestASessionThatOnlyTalkedArrives(t *testing.T) {
 
 	laptop.works("c1", "Write the rounding of refunds.", "round.go")
 	laptop.works("d1", "From now on never use floats for money.")
-	desktop.contains(next("e1"), "round.go", "instruction: From now on never use floats for money.")
+	desktop.contains(next("e1"), "round.go", "### The user said earlier", "From now on never use floats for money.")
 }
 
 func TestAnExcludedProjectStays(t *testing.T) {

@@ -19,6 +19,7 @@ import (
 	"sync/atomic"
 	"testing"
 	"time"
+	"unicode/utf16"
 
 	installd "github.com/handoff-toolkit/handoff/install.d"
 )
@@ -206,7 +207,7 @@ func (w *world) hook(event, session string, extras ...string) (model, user strin
 	if r.code != 0 || r.stdout != "" && json.Unmarshal([]byte(r.stdout), &reply) != nil {
 		w.Fatalf("%s exited %d:\n%s%s", event, r.code, r.stdout, r.stderr)
 	}
-	if out := reply.HookSpecificOutput; len(out.AdditionalContext) > 9000 || out.AdditionalContext != "" && out.HookEventName != event {
+	if out := reply.HookSpecificOutput; len(utf16.Encode([]rune(out.AdditionalContext))) > 10000 || out.AdditionalContext != "" && out.HookEventName != event {
 		w.Fatalf("the client would drop this reply to %s: %s", event, r.stdout)
 	}
 	return reply.HookSpecificOutput.AdditionalContext, reply.SystemMessage

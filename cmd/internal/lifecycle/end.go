@@ -47,7 +47,9 @@ func (s *Session) Observe(phase sessionlog.Phase, reason string) (*sessionlog.Fa
 		return s.Facts()
 	}
 	state.GitRecorded = ends
-	state.Branch = seen.Branch
+	if phase != sessionlog.Killed || state.Branch == "" { // by now, another may be checked out
+		state.Branch = seen.Branch
+	}
 	facts.Changes = seen
 	s.log.Add(sessionlog.Line{Git: seen})
 	// With no shell command, the changes that git sees are someone else's.

@@ -82,6 +82,7 @@ func (s *Session) SetBaseline() {
 	if baseline := changes.Baseline(s.life.Git, s.life.Store.Worktree()); baseline != nil {
 		s.log.Add(sessionlog.Line{Baseline: baseline})
 		s.State.HasBaseline = true
+		s.State.Branch = cmp.Or(s.State.Branch, s.life.Git.Branch())
 	}
 }
 

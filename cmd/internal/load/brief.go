@@ -7,10 +7,12 @@ import (
 	"github.com/handoff-toolkit/handoff/cmd/internal/agent"
 	"github.com/handoff-toolkit/handoff/cmd/internal/briefing"
 	"github.com/handoff-toolkit/handoff/cmd/internal/drift"
+	"github.com/handoff-toolkit/handoff/cmd/internal/project"
 	"github.com/handoff-toolkit/handoff/cmd/internal/rules"
 	"github.com/handoff-toolkit/handoff/cmd/internal/sessionlog"
 	"github.com/handoff-toolkit/handoff/cmd/internal/store"
 	"github.com/handoff-toolkit/handoff/cmd/internal/thread"
+	"github.com/handoff-toolkit/handoff/pkg/document"
 	"github.com/handoff-toolkit/handoff/pkg/redact"
 	"github.com/handoff-toolkit/handoff/pkg/text"
 )
@@ -18,8 +20,8 @@ import (
 const (
 	// freshFor is how long after they were written Notes are resumed without asking.
 	freshFor = 10 * time.Minute
-	// briefBytes is the budget after a compaction with no fresh Notes, when the agent's own summary is there.
-	briefBytes = 4000
+	// afterCompaction is the room in characters when the agent's own summary is there, and no fresh Notes are.
+	afterCompaction = 4000
 	// pickUp is the source of a briefing that the user asked for.
 	pickUp = "pickup"
 )
@@ -43,11 +45,13 @@ type draft struct {
 	loaded []string
 	// reported holds the session of each report.
 	reported []string
+	// wasKilled is true of the last session.
+	wasKilled bool
 }
 
 func newDraft(v *View) *draft {
 	p := v.p
-	return &draft{View: v, in: briefing.Input{Now: p.Now, MaxBytes: int(p.Settings.MaxBytes), Command: p.Command, SkillPrefix: p.Skill("")}}
+	return &draft{View: v, in: briefing.Input{Now: p.Now, Room: roomFor(p), Command: p.Command, SkillPrefix: p.Skill("")}}
 }
 
 func brief(v *View, c thread.Choice, source string) *Briefing {
@@ -65,18 +69,26 @@ func brief(v *View, c thread.Choice, source string) *Briefing {
 	}
 	d.addOtherMachine(c)
 	d.addSlight(c.Slight)
-	chain := d.addEarlier(c)
+	d.addThread(c)
+	d.addEarlier()
 	if source == agent.Startup || (source == agent.Clear && len(d.loaded) == 0) {
 		d.addSnapshot(c)
 		d.addNewerExport(c.Notes)
-		d.in.Others = others(v, c, chain)
+		d.in.Others = others(v, c, d.in.Earlier)
 	}
 	d.in.UserFirst = source == agent.Compact
 	if status, err := v.p.Git.Status(); err == nil {
 		d.in.Unfinished = status.Unfinished
+		for _, change := range status.Changes {
+			d.in.Uncommitted = append(d.in.Uncommitted, change.Path)
+		}
 	}
 	d.addFaults(c)
 	d.advise(c, source)
+	if source == agent.Startup && d.isSettled() {
+		d.in.Settled = true
+		d.in.Room = briefing.Room{Characters: d.in.Room.Characters / 2, Bytes: d.in.Room.Bytes / 2}
+	}
 	d.in.Recover = d.in.Recover && !v.p.Settings.DisableRecover
 	b := d.render()
 	if c.Notes != nil {
@@ -179,7 +191,8 @@ func (d *draft) addLater(later *thread.PastSession) *sessionlog.Changes {
 	if d.addReport(about, report, later.Name()) {
 		whenAndWhere := briefing.Age(later.Time, d.p.Now) + d.where(later.State)
 		d.loaded = append(d.loaded, "the record of the last session ("+whenAndWhere+")"+aboutSession(d.View, later.ID))
-		d.in.Recover = true
+		d.wasKilled = later.State != nil && later.State.Phase == sessionlog.Killed
+		d.in.Recover = d.wasKilled || (report.Digest != nil && report.Digest.CutShort())
 	}
 	return left
 }
@@ -248,4 +261,27 @@ func (d *draft) addFaults(c thread.Choice) {
 func (d *draft) render() *Briefing {
 	in := &d.in
 	return &Briefing{Text: briefing.Render(in), Message: d.message(), Rules: in.Binding, Drift: in.Drift, Recover: in.Recover}
+}
+
+// roomFor goes by the user's limit if there is one, and else by what the agent shows whole.
+func roomFor(p *project.Project) briefing.Room {
+	switch limit := p.Settings.MaxBytes; {
+	case limit == 0:
+		return briefing.Room{Characters: briefing.Unlimited, Bytes: briefing.Unlimited}
+	case limit > 0:
+		return briefing.Room{Characters: briefing.Unlimited, Bytes: int(min(limit, briefing.Unlimited))}
+	}
+	room := briefing.Usual()
+	room.Bytes = min(room.Bytes, cmp.Or(p.Agent.Traits().ContextBytes, room.Bytes))
+	return room
+}
+
+// isSettled reports whether the last session ended with nothing left to take over.
+func (d *draft) isSettled() bool {
+	in := &d.in
+	notesGoOn := in.Notes != nil && in.Overtaken == 0 && in.Notes.Text(document.NextStep)+in.Notes.Text(document.OpenThreads) != ""
+	if notesGoOn || d.wasKilled || len(in.Reports) == 0 || in.Reports[0].Digest == nil {
+		return false
+	}
+	return in.Reports[0].Digest.Settled() && in.Unfinished == "" && in.Room.Bytes < briefing.Unlimited
 }

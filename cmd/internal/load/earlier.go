@@ -1,19 +1,19 @@
 package load
 
 import (
+	"cmp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/handoff-toolkit/handoff/cmd/internal/archive"
 	"github.com/handoff-toolkit/handoff/cmd/internal/briefing"
+	"github.com/handoff-toolkit/handoff/cmd/internal/rules"
 	"github.com/handoff-toolkit/handoff/cmd/internal/sessionlog"
 	"github.com/handoff-toolkit/handoff/cmd/internal/thread"
+	"github.com/handoff-toolkit/handoff/cmd/internal/wish"
 	"github.com/handoff-toolkit/handoff/pkg/digest"
-	"github.com/handoff-toolkit/handoff/pkg/text"
 )
-
-// maxEarlier is how far back a thread is followed, so that a load costs the same however long it is.
-const maxEarlier = 16
 
 // summaryOf returns what the archive has of a session, or makes it from its state. It may be nil.
 func (v *View) summaryOf(id string) *archive.Summary {
@@ -37,129 +37,156 @@ func findSummary(v *View, id string) *archive.Summary {
 	return archive.Summarise(id, session.State.Standing(), session.Facts)
 }
 
-// sessionsBack returns a thread's sessions from one backwards.
-func sessionsBack(v *View, id string) (chain []*archive.Summary) {
+// sessionsBack returns a thread's sessions from one backwards, for as long as they pass.
+func sessionsBack(v *View, id string, pass func(*archive.Summary) bool) (chain []*archive.Summary) {
 	seen := map[string]bool{"": true, v.me.ID: true}
-	for !seen[id] && len(seen) < maxEarlier+2 {
+	for !seen[id] && len(seen) < briefing.MaxOvertaken+18 {
 		seen[id] = true
 		summary := v.summaryOf(id)
-		if summary != nil && !v.threads.Withdrawn(id) {
-			chain = append(chain, summary)
-		}
-		if summary != nil {
+		switch state := v.states.Of(id); {
+		case summary != nil && !pass(summary):
+			return chain
+		case summary != nil:
+			if !v.threads.Withdrawn(id) {
+				chain = append(chain, summary)
+			}
 			id = summary.Previous
-		} else if state := v.states.Of(id); state != nil {
+		case state != nil:
 			id = state.Previous
-		} else {
+		default:
 			id = v.p.Policy().Tombstone(id).Previous
 		}
 	}
 	return chain
 }
 
-// talkAfter returns the newest slight session that went on from the chosen one, and gave an
-// instruction, a decision or a dead end. The thread goes on through it, or those would be lost.
-func talkAfter(v *View, c thread.Choice) string {
-	chosen := c.Previous()
-	if c.Continues != nil || chosen == "" {
-		return ""
-	}
-	for _, slight := range v.threads.Slight() {
-		if talk := talkBetween(sessionsBack(v, slight.ID), chosen); talk != "" {
-			return talk
+// past returns the project's last sessions in which a person asked for something, and older ones that hold a wish. The newest come first.
+func (v *View) past() (past []*archive.Summary) {
+	var ids []string
+	if all, err := v.p.Archive(); err == nil {
+		listed := 0
+		for _, pointer := range all.Recent().Sessions {
+			if listed < briefing.MaxIndexLength || pointer.Wishes {
+				ids = append(ids, pointer.Session)
+			}
+			if pointer.Real {
+				listed++
+			}
 		}
 	}
-	return ""
-}
-
-// talkBetween returns nothing unless only slight sessions lead back along chain to the chosen one.
-func talkBetween(chain []*archive.Summary, chosen string) (talk string) {
-	for _, s := range chain {
-		lasts := len(s.Instructions)+len(s.Decisions)+len(s.DeadEnds) > 0
-		switch {
-		case s.ID == chosen:
-			return talk
-		case s.Real:
-			return ""
-		case talk == "" && lasts && !s.Unattended:
-			talk = s.ID
+	for _, state := range v.states {
+		if !slices.Contains(ids, state.ID) && state.Phase != sessionlog.Running && (state.Requests > 0 || state.Real) {
+			ids = append(ids, state.ID)
 		}
 	}
-	return ""
+	for _, id := range ids {
+		if s := v.summaryOf(id); s != nil && id != v.me.ID && !v.threads.Withdrawn(id) && !v.threads.Outdated(s.Active, s.Branch) {
+			past = append(past, s)
+		}
+	}
+	slices.SortStableFunc(past, func(a, b *archive.Summary) int { return b.Active.Compare(a.Active) })
+	return past
 }
 
-// addEarlier lists the thread's sessions that no report covers, and returns them all.
-func (d *draft) addEarlier(c thread.Choice) []*archive.Summary {
+// addEarlier adds the index of the project's last sessions, and the user's wishes in them.
+func (d *draft) addEarlier() {
+	in := &d.in
+	past := d.past()
+	closed := rules.ClosedWishes(d.p.Rules())
+	// The first report has its own session's words.
+	in.Wishes = slices.DeleteFunc(wishesIn(past, closed), func(w wish.Wish) bool {
+		return w.Times == 1 && slices.Index(d.reported, w.Session) == 0
+	})
+	for _, s := range past {
+		state := d.states.Of(s.ID)
+		isRunning := state != nil && state.Log != "" && d.threads.Running(state)
+		if s.Real && !isRunning && (!s.Unattended || d.p.Env.Unattended) && len(in.Earlier) < briefing.MaxIndexLength {
+			in.Earlier = append(in.Earlier, briefing.Earlier{
+				ID: s.ID, Branch: s.Branch, Subject: withoutClosed(s, closed), Where: d.where(new(s.State())), Time: s.Active, Unfinished: s.CutShort,
+			})
+		}
+	}
+	if !slices.ContainsFunc(in.Earlier, func(s briefing.Earlier) bool { return slices.Index(d.reported, s.ID) != 0 }) {
+		in.Earlier = nil
+	}
+	if all, err := d.p.Archive(); err == nil {
+		in.Archived = all.Recent().Count + all.Own().Backlog
+		if _, isAmongThem := all.Find(d.me.ID); isAmongThem && !slices.Contains(d.reported, d.me.ID) {
+			in.Archived--
+		}
+	}
+	in.Reported = slices.DeleteFunc(slices.Clone(d.reported), func(id string) bool { return id == "" })
+}
+
+// withoutClosed returns a session's subject, less the wishes that the user has ended.
+func withoutClosed(s *archive.Summary, closed map[string]time.Time) string {
+	subject := s.Subject
+	for _, typed := range s.Typed {
+		if len(closed) > 0 && !closed[wish.Key(typed.Text)].IsZero() {
+			subject = strings.Replace(subject, typed.Text, digest.Gap, 1)
+		}
+	}
+	return subject
+}
+
+// addThread adds what follows from the sessions that led up to this one in its own thread.
+func (d *draft) addThread(c thread.Choice) {
 	from := c.Previous()
 	if from == d.me.ID {
 		from = d.me.Previous
 	}
-	chain := sessionsBack(d.View, from)
-	d.addWorkBehindTalk(c, chain)
-	var standing []string
-	for _, s := range chain {
-		instructions := unreplaced(s.Instructions, standing)
-		standing = append(standing, s.Instructions...)
-		afterNotes := c.Notes != nil && s.ID != c.Notes.Session && s.Active.After(c.Notes.Time)
-		if afterNotes && s.Real {
-			d.in.Overtaken++
+	if c.Notes == nil {
+		d.addWorkBehindTalk(c, from)
+	} else {
+		isLater := func(s *archive.Summary) bool { return s.ID != c.Notes.Session && s.Active.After(c.Notes.Time) }
+		for _, s := range sessionsBack(d.View, from, isLater) {
+			if s.Real && d.in.Overtaken < briefing.MaxOvertaken {
+				d.in.Overtaken++
+			}
 		}
-		// The first report has room for its session's words. A later one may get none.
-		reported := len(d.reported) > 0 && d.reported[0] == s.ID
-		addsNothing := !s.Real && len(instructions) == 0 && slices.Contains(d.reported, s.ID)
-		if reported || addsNothing {
+	}
+	d.addRunning()
+}
+
+// addRunning names the commands that earlier sessions of this client left in the background, until it tells of their end.
+func (d *draft) addRunning() {
+
+	for i := range d.states {
+		state := &d.states[i]
+		if d.me.PID == 0 || !state.SameClient(d.me) {
 			continue
 		}
-		session := briefing.Earlier{ID: s.ID, Agent: s.Agent, Time: s.Active, Unattended: s.Unattended, Highlights: s.Highlights}
-		if s.Machine != "" {
-			session.Agent += " on " + text.Code(s.Machine)
+
+		if len(state.Reading.Position.Running) == 0 || slices.Index(d.reported, state.ID) == 0 {
+			continue
 		}
-		session.Instructions = instructions
-		session.Subject = without(s.Subject, s.Instructions)
-		d.in.Earlier = append(d.in.Earlier, session)
+		for _, task := range cmp.Or(d.summaryOf(state.ID), &archive.Summary{}).Tasks {
+			if !task.Failed && !hasEnded(d.states, task.ID) {
+				d.in.Running = append(d.in.Running, task.String())
+			}
+		}
 	}
-	if all, err := d.p.Archive(); err == nil {
-		count := all.Recent().Count
-		d.in.Archived = count > 0
-		d.in.More = max(0, count+all.Own().Backlog-len(chain))
-	}
-	// With nothing to load, only another clone's history is worth a word.
-	if len(chain) == 0 && (c.Notes != nil || len(d.states) > 1) {
-		d.in.More = 0
-	}
-	return chain
 }
 
-// without takes instructions out of a request. Those that stand get a line of their own, and the others must not be read.
-func without(request string, instructions []string) string {
-	for _, instruction := range instructions {
-		request = strings.Replace(request, instruction, "", 1)
-	}
-	return text.Line(request)
-}
-
-// unreplaced returns the instructions on whose subject no newer one speaks.
-func unreplaced(instructions, newer []string) []string {
-	return slices.DeleteFunc(slices.Clone(instructions), func(old string) bool {
-		return slices.ContainsFunc(newer, func(instruction string) bool { return digest.Replaces(instruction, old) })
-	})
+func hasEnded(states sessionlog.States, task string) bool {
+	return slices.ContainsFunc(states, func(s sessionlog.State) bool { return slices.Contains(s.Reading.Position.Ended, task) })
 }
 
 // addWorkBehindTalk reports on the last session that changed something, if those after it only talked.
-func (d *draft) addWorkBehindTalk(c thread.Choice, chain []*archive.Summary) {
+func (d *draft) addWorkBehindTalk(c thread.Choice, from string) {
+	var worked *archive.Summary
 	changed := func(s *archive.Summary) bool { return s != nil && s.Files+s.Commits > 0 }
-	i := slices.IndexFunc(chain, changed)
-	if i < 0 || c.Notes != nil || slices.Contains(d.reported, chain[i].ID) {
+	sessionsBack(d.View, from, func(s *archive.Summary) bool {
+		if changed(s) && !d.threads.Withdrawn(s.ID) {
+			worked = s
+		}
+		return worked == nil
+	})
+	isItself := c.Continues == d.me && changed(d.summaryOf(d.me.ID))
+	if worked == nil || isItself || slices.Contains(d.reported, worked.ID) {
 		return
 	}
-	compacted := c.Continues == d.me
-	if compacted && changed(d.summaryOf(d.me.ID)) {
-		return // it is itself the last
-	}
-	state := d.states.Of(chain[i].ID)
-	if state == nil {
-		state = new(chain[i].State())
-	}
+	state := cmp.Or(d.states.Of(worked.ID), new(worked.State()))
 	report, _ := d.recall(thread.FromState(state))
 	d.addReport("the last session that changed something"+d.where(state), report, state.ID)
 }

@@ -91,8 +91,8 @@ func (d *draft) advise(c thread.Choice, source string) {
 	if source == agent.Compact && (d.me.Trigger == agent.AutoTrigger || d.me.Worked) {
 		in.Advice = briefing.KeepWorking
 	}
-	if source == agent.Compact && in.MaxBytes > 0 {
-		in.MaxBytes = min(in.MaxBytes, briefBytes)
+	if source == agent.Compact && in.Room.Bytes < briefing.Unlimited {
+		in.Room.Characters = afterCompaction
 	}
 }
 

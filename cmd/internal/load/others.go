@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/handoff-toolkit/handoff/cmd/internal/agent"
-	"github.com/handoff-toolkit/handoff/cmd/internal/archive"
 	"github.com/handoff-toolkit/handoff/cmd/internal/briefing"
 	"github.com/handoff-toolkit/handoff/cmd/internal/project"
 	"github.com/handoff-toolkit/handoff/cmd/internal/sessionlog"
@@ -16,7 +15,7 @@ import (
 )
 
 // others writes a line for each other thread, and each session that is running or was left behind.
-func others(v *View, c thread.Choice, listed []*archive.Summary) (lines []string) {
+func others(v *View, c thread.Choice, listed []briefing.Earlier) (lines []string) {
 	const most = 6
 	for _, h := range otherThreads(v, c.Notes) {
 		if h != nil && h != c.Notes && isRecent(v, h.Time) {
@@ -31,8 +30,8 @@ func others(v *View, c thread.Choice, listed []*archive.Summary) (lines []string
 		}
 	}
 	for _, s := range v.threads.Unsaved() {
-		inThread := slices.ContainsFunc(listed, func(earlier *archive.Summary) bool { return earlier.ID == s.ID })
-		if !inThread && leftBehind(v, s, c) {
+		inIndex := slices.ContainsFunc(listed, func(earlier briefing.Earlier) bool { return earlier.ID == s.ID })
+		if !inIndex && leftBehind(v, s, c) {
 			lines = append(lines, sessionLine(v, s))
 		}
 	}

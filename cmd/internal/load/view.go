@@ -12,6 +12,7 @@ import (
 	"github.com/handoff-toolkit/handoff/cmd/internal/agent"
 	"github.com/handoff-toolkit/handoff/cmd/internal/archive"
 	"github.com/handoff-toolkit/handoff/cmd/internal/briefing"
+	"github.com/handoff-toolkit/handoff/cmd/internal/changes"
 	"github.com/handoff-toolkit/handoff/cmd/internal/drift"
 	"github.com/handoff-toolkit/handoff/cmd/internal/forget"
 	"github.com/handoff-toolkit/handoff/cmd/internal/portable"
@@ -64,7 +65,7 @@ func choose(v *View, source string) thread.Choice {
 	if c.Notes == nil {
 		c = lookElsewhere(v, c)
 	}
-	c.Through = cmp.Or(talkAfter(v, c), c.Through)
+
 	return c
 }
 
@@ -143,7 +144,12 @@ func (v *View) recall(s *thread.PastSession) (report briefing.Report, left *sess
 		return report, &sessionlog.Changes{Head: s.Snapshot.Meta.Head, Branch: s.Snapshot.Meta.Branch}
 	}
 	if session := v.session(s.State); session != nil {
-		return briefing.Report{Digest: session.Report("")}, session.Changes
+		d := session.Report("")
+		// No hook asked git at its end, so git's word now is the best that there is.
+		if d != nil && session.Changes == nil && s.State.Machine == "" && s.State.Worktree == v.p.Store.Worktree() {
+			d.Merge(changes.Now(v.p.Git.Asker, d))
+		}
+		return briefing.Report{Digest: d}, session.Changes
 	}
 	return report, nil
 }

@@ -90,10 +90,23 @@ func (p *Project) Threads(handoffs *store.Handoffs, states sessionlog.States) *t
 		CurrentOnly:   p.Settings.DisableFallback,
 		Branch:        p.Git.Branch,
 		Tracked:       p.Git.Tracked,
+		Merged:        p.hasWorkOf,
 		Removed:       p.Store.Adopts,
 		SharedProcess: p.Agent.Traits().SharesProcess,
 		Running:       func(state *sessionlog.State) bool { return life.Running(state, states) },
 	}
+}
+
+// hasWorkOf goes by a session's branch, or if that has been deleted by the commit at which it ended.
+func (p *Project) hasWorkOf(s *thread.PastSession) bool {
+	if p.Git.HasMerged(s.Branch) {
+		return true
+	}
+	if s.State == nil || p.Git.HasBranch(s.Branch) {
+		return false
+	}
+	session, _ := p.Sessions().Of(s.State) // nothing may be left of it
+	return session != nil && session.Changes != nil && len(session.Changes.Git.Commits) > 0 && p.Git.Contains(session.Changes.Head)
 }
 
 // AgentOf returns the agent that ran a session.

@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/handoff-toolkit/handoff/cmd/internal/agent"
@@ -15,6 +16,7 @@ import (
 	"github.com/handoff-toolkit/handoff/cmd/internal/sys"
 	"github.com/handoff-toolkit/handoff/pkg/digest"
 	"github.com/handoff-toolkit/handoff/pkg/redact"
+	"github.com/handoff-toolkit/handoff/pkg/text"
 	"github.com/handoff-toolkit/handoff/pkg/transcript"
 )
 
@@ -227,7 +229,8 @@ func (r *Recorder) take(e transcript.Event) {
 		closes()
 	}
 	if e.Kind == transcript.Call && !state.RanShell {
-		state.RanShell = e.Tool.Command != "" && !digest.OnlyHandoff(e.Tool.Command)
+		isServers := e.Tool.Action == "" && text.ContainsAny(strings.ToLower(e.Tool.Name), "mcp", "__")
+		state.RanShell = isServers || (e.Tool.Command != "" && !digest.OnlyHandoff(e.Tool.Command))
 	}
 	if e.Kind == transcript.Result && e.Tool.Agent != "" {
 		r.readSubagent(e.Tool.Agent)

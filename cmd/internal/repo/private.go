@@ -135,3 +135,13 @@ func (c Checkout) Unexclude(names ...string) error {
 	}
 	return nil
 }
+
+// Ignored returns those of some files that git ignores.
+func (c Checkout) Ignored(ctx context.Context, names []string) []string {
+	args := []string{"ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--"}
+	for _, name := range names {
+		args = append(args, ":(literal)"+name)
+	}
+	out, _ := c.git(ctx, args...) // without an answer, nothing is said of them
+	return fields(out)
+}

@@ -16,7 +16,7 @@ import (
 const cacheAfter = 32 << 10
 
 // cacheVersion changes with what a digest makes of events.
-const cacheVersion = 1
+const cacheVersion = 2
 
 // Facts is what a log's lines come to.
 type Facts struct {

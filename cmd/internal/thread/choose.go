@@ -1,6 +1,7 @@
 package thread
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/handoff-toolkit/handoff/cmd/internal/agent"
@@ -15,8 +16,7 @@ type Choice struct {
 	Later, Slight *PastSession
 	// Continues is the session that this one goes on from in its own terminal, if any.
 	Continues *sessionlog.State
-	// Through is a session that the thread goes on from, though it is not reported on: one that only
-	// talked, or the last before Notes that no session wrote.
+	// Through is a session that the thread goes on from, though it is not reported on: the last before Notes that no session wrote.
 	Through string
 }
 
@@ -102,8 +102,23 @@ func (in *Input) laterThan(notes *store.Handoff) *PastSession {
 	if notes != nil {
 		sessions = only(sessions, func(s *PastSession) bool { return follows(s, notes) })
 	}
-	// Not every agent's transcript names a branch.
-	return first(prefer(sessions, func(s *PastSession) bool { return s.Branch == in.Branch() || s.Branch == "" }))
+	return cmp.Or(in.newestHere(sessions), first(sessions))
+}
+
+// newestHere returns the first session whose work this checkout has.
+func (in *Input) newestHere(sessions []*PastSession) *PastSession {
+	const most = 8 // branches that git is asked about
+	asked := map[string]bool{}
+	for _, s := range sessions {
+		if s.Branch == in.Branch() || s.Branch == "" { // not every agent's transcript names a branch
+			return s
+		}
+		if !asked[s.Branch] && len(asked) < most && in.Merged(s) {
+			return s
+		}
+		asked[s.Branch] = true
+	}
+	return nil
 }
 
 // follows reports whether a session came after some Notes. Its own word counts for more than the clock.

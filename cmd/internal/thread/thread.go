@@ -38,6 +38,8 @@ type Input struct {
 	// These are functions because each may have to wait for git or the system.
 	Branch  func() string
 	Tracked func(*store.Handoff) bool
+	// Merged reports whether this checkout has the work of a session on another branch.
+	Merged  func(*PastSession) bool
 	Running func(*sessionlog.State) bool
 	// Removed reports whether a worktree is gone, so that its sessions count as this checkout's.
 	Removed func(worktree string) bool

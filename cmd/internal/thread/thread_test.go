@@ -82,6 +82,7 @@ func input(handoffs, sessions, circumstances string) *thread.Input {
 		Ledger:  store.Ledger{Cutoffs: map[string]time.Time{}, Discarded: strings.Fields(c["discarded"]), Spent: strings.Fields(c["spent"])},
 		Branch:  func() string { return c["on"] },
 		Tracked: func(h *store.Handoff) bool { return all[h.Meta.ID].is("tracked") },
+		Merged:  func(s *thread.PastSession) bool { return all[s.ID].is("merged") },
 		Removed: func(worktree string) bool { return worktree == "gone" },
 		Running: func(s *sessionlog.State) bool { return s.ID == "me" || all[s.ID].is("running") },
 	}
@@ -165,6 +166,7 @@ func TestNotesAtStartup(t *testing.T) {
 		{"a snapshot hides no Notes", "S at=2 bare slight thread=T, A at=1 thread=T", "", "", "A"},
 		{"discarded", "A at=2 thread=T, B at=1 thread=T", "", "discarded=A", ""},
 		{"spent", "A at=2, B at=1", "", "spent=A", "B"},
+		{"a merged branch counts", "", "c at=3 on=sloe, b at=2 on=quince merged, a at=1 on=main", "on=main", "later=b"},
 		{"before the cutoff", "A at=1", "", "cutoff=1", ""},
 		{"the history is switched off", "A at=1 old", "", "current-only", ""},
 		{"and so is the branch's", "A at=2 on=x, B at=1 on=y", "", "current-only on=y", "A"},

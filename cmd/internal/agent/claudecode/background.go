@@ -2,6 +2,7 @@ package claudecode
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/handoff-toolkit/handoff/pkg/text"
@@ -42,9 +43,7 @@ func wordAfter(s, label string) string {
 
 // notice reads the client's word on a command in the background: a notification, or the result of asking.
 func (p *parser) notice(body string) {
-	if len(p.at.Running) == 0 {
-		return
-	}
+
 	if text.HasAnyPrefix(strings.TrimSpace(body), "<system-reminder>", "[SYSTEM") {
 		_, body, _ = strings.Cut(body, "<task-notification>")
 	} else if !strings.HasPrefix(strings.TrimSpace(body), "<") {
@@ -65,6 +64,9 @@ func (p *parser) finish(notice string) {
 	call := element(head, "tool-use-id")
 	started, found := takeFrom(&p.at.Running, func(e *transcript.Event) bool { return e.Tool.Task == task || e.Tool.ID == call })
 	if !found {
+		if task = text.Head(task, 80); task != "" && !slices.Contains(p.at.Ended, task) {
+			p.at.Ended = append(p.at.Ended[max(0, len(p.at.Ended)+1-maxRunning):], task)
+		}
 		return
 	}
 	result := p.event(transcript.Result, cmp.Or(element(notice, "output"), element(head, "summary")))

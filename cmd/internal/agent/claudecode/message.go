@@ -132,6 +132,7 @@ func contentText(content []byte, kind jsonparser.ValueType) string {
 }
 
 func (p *parser) user(r *record) error {
+	p.dropDequeued()
 	var parts []string
 	var interrupted, image, results bool
 	origin := field(r.origin, "kind")
@@ -149,7 +150,7 @@ func (p *parser) user(r *record) error {
 			case r.summary, !r.meta && strings.HasPrefix(body, summaryOpening):
 				p.emit(p.event(transcript.Summary, summaryText(body)))
 			case r.meta:
-			case strings.HasPrefix(body, interruptNotice):
+			case strings.HasPrefix(body, interruptNotice) && strings.HasSuffix(strings.TrimSpace(body), "]"):
 				interrupted = true
 			case origin == "human":
 				parts = append(parts, fromPerson(body))

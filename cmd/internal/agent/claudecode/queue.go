@@ -48,7 +48,7 @@ func (p *parser) queue(operation string, content []byte) {
 	body := typed(whole)
 	key := text.Hash(body)
 	queued := func(e *transcript.Event) bool {
-		return e.Kind == transcript.Request && (content == nil || e.Tool.ID == key)
+		return e.Kind == transcript.Request && e.MidTurn && (content == nil || e.Tool.ID == key)
 	}
 	c := p.at
 	switch operation {
@@ -58,8 +58,10 @@ func (p *parser) queue(operation string, content []byte) {
 		e.MidTurn = true
 		e.Tool = &transcript.Tool{ID: key}
 		p.wait(e)
-	case "dequeue": // a user record follows
-		p.take(queued)
+	case "dequeue": // a user record follows, unless the client dies first
+		if i := slices.IndexFunc(c.Waiting, func(e transcript.Event) bool { return queued(&e) }); i >= 0 {
+			c.Waiting[i].MidTurn = false
+		}
 		p.dequeued = true
 	case "popAll": // taken back into the editor
 		c.Waiting = slices.DeleteFunc(c.Waiting, func(e transcript.Event) bool { return e.Kind == transcript.Request })
@@ -71,4 +73,9 @@ func (p *parser) queue(operation string, content []byte) {
 			p.emit(e)
 		}
 	}
+}
+
+// dropDequeued forgets the prompts that had left the queue, now that their record has come.
+func (p *parser) dropDequeued() {
+	p.at.Waiting = slices.DeleteFunc(p.at.Waiting, func(e transcript.Event) bool { return e.Kind == transcript.Request && !e.MidTurn })
 }

@@ -84,7 +84,7 @@ func usersReason(message string) string {
 		_, reason, _ = strings.Cut(message, "reason for the rejection:")
 	}
 	reason, _, _ = strings.Cut(reason, "\n\nNote: The user's next message")
-	reason = strings.TrimSpace(withoutClientTags(reason))
+	reason = strings.TrimSpace(withoutClientTags(reason, anywhere))
 	if strings.HasPrefix(reason, "The user wants to clarify") {
 		return "" // the client's own words, for a question that was not answered
 	}

@@ -42,7 +42,7 @@ func fromPerson(prompt string) string {
 	if isTaskRecord(s) || fromTeammate(s) {
 		return ""
 	}
-	s = withoutClientTags(s)
+	s = withoutClientTags(s, standsApart)
 	s, _, _ = strings.Cut(s, "If you need specific details from before exiting plan mode")
 	s = strings.TrimSpace(s)
 	if strings.HasPrefix(s, "/") {
@@ -53,7 +53,7 @@ func fromPerson(prompt string) string {
 
 // typed is fromPerson for a user message that the client may have written itself.
 func typed(message string) string {
-	if s := fromPerson(message); !readsAsClients(s) {
+	if s := strings.TrimSpace(withoutClientTags(fromPerson(message), anywhere)); !readsAsClients(s) {
 		return s
 	}
 	return ""
@@ -87,7 +87,7 @@ func fromTeammate(s string) bool {
 }
 
 // summaryText drops the reminders that the client puts into a compaction summary.
-func summaryText(s string) string { return strings.TrimSpace(withoutClientTags(s)) }
+func summaryText(s string) string { return strings.TrimSpace(withoutClientTags(s, anywhere)) }
 
 func slashCommand(line string, builtIn bool) string {
 	line = strings.TrimPrefix(strings.TrimSpace(line), "/")
@@ -107,7 +107,19 @@ func element(s, tag string) string {
 	return strings.TrimSpace(s)
 }
 
-func withoutClientTags(s string) string {
+func anywhere(_, _, _ string) bool { return true }
+
+// standsApart tells an element that the client added from one that is part of the user's sentence.
+func standsApart(tag, before, after string) bool {
+	opensLine := before == "" || strings.HasSuffix(before, "\n")
+	endsLine := after == "" || text.HasAnyPrefix(after, "\n", "\r", "<")
+	if text.HasAnyPrefix(tag, "system-reminder", "ide_") {
+		return opensLine || after == ""
+	}
+	return opensLine && endsLine
+}
+
+func withoutClientTags(s string, isClients func(tag, before, after string) bool) string {
 	var b strings.Builder
 	var unclosed []string
 	for {
@@ -119,14 +131,16 @@ func withoutClientTags(s string) string {
 		s = after
 		if n := strings.IndexAny(text.Head(s, 32), " >"); n > 0 && text.InList(clientTags, s[:n]) && !slices.Contains(unclosed, s[:n]) {
 			_, rest, closed := strings.Cut(s, "</"+s[:n]+">")
-			if s[:n] == "task-notification" && b.Len() == 0 {
+			switch {
+			case !closed:
+				unclosed = append(unclosed, s[:n])
+			case !isClients(s[:n], b.String(), rest):
+			case s[:n] == "task-notification" && b.Len() == 0:
 				return "" // the client adds a sentence after it
-			}
-			if closed {
+			default:
 				s = strings.TrimLeft(rest, " \t\r\n")
 				continue
 			}
-			unclosed = append(unclosed, s[:n])
 		}
 		b.WriteByte('<')
 	}

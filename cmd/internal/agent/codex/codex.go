@@ -35,7 +35,7 @@ func New(getenv func(string) string, userHome string) *Agent {
 func (a *Agent) Traits() agent.Traits {
 	return agent.Traits{
 		Name: Name, Title: "Codex", Dir: a.dir, TranscriptsDir: filepath.Join(a.dir, "sessions"), SkillPrefix: "$",
-		SharesProcess: true, Sandboxes: true,
+		SharesProcess: true, Sandboxes: true, ContextBytes: 9900,
 	}
 }
 

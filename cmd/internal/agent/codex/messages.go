@@ -4,6 +4,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/handoff-toolkit/handoff/cmd/internal/agent"
 	"github.com/handoff-toolkit/handoff/pkg/text"
 	"github.com/handoff-toolkit/handoff/pkg/transcript"
 )
@@ -18,8 +19,9 @@ func typed(message string) string {
 		message = request
 	}
 	message = strings.TrimSpace(message)
-	injected := text.HasAnyPrefix(message, "# AGENTS.md instructions", "<environment_context>", "<user_instructions>", "<skill>",
-		"<hook_prompt", "<user_shell_command>", "<user_action>", "<turn_aborted>", "<subagent_notification>")
+	const tags = "environment_context user_instructions skill hook_prompt user_shell_command user_action turn_aborted subagent_notification"
+	isInstructions := strings.HasPrefix(message, "# AGENTS.md instructions") && strings.Contains(message, "<INSTRUCTIONS>")
+	injected := isInstructions || agent.OpensWithElement(message, tags)
 	if injected || message == planAccepted {
 		return ""
 	}

@@ -196,7 +196,7 @@ func typed(message string) string {
 	}
 	message, _, _ = strings.Cut(kept.String(), "--- Content from referenced files ---")
 	message = strings.TrimSpace(message)
-	injected := text.HasAnyPrefix(message, "<session_context>", "System: ",
+	injected := agent.OpensWithElement(message, "session_context") || text.HasAnyPrefix(message, "System: ",
 		"[System: ", "I ran the following shell command:", "This is the Gemini CLI.")
 	if injected || message == "Please continue." {
 		return ""
