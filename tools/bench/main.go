@@ -35,8 +35,10 @@ func main() {
 		}()
 		b := &bench{dir: scratch}
 		must(os.WriteFile(b.path("empty.go"), []byte("package main\n\nfunc main() {}\n"), 0o600))
-		must(workshop.Build(scratch, b.path("empty.go")))
-		must(workshop.Build(scratch, workshop.Programs))
+		must(workshop.Build(b.path("linked"), b.path("empty.go")))
+		must(workshop.Build(b.path("linked"), workshop.Programs))
+		// The installer copies them too, and a copy starts faster than the file that the linker wrote.
+		must(os.CopyFS(scratch, os.DirFS(b.path("linked"))))
 		fmt.Printf("%s %s/%s, %d cores, %s, %s\n\n| Run | Median | Against | Goal | Met |\n|---|---|---|---|---|\n",
 			runtime.Version(), runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), version("git"), version("jq"))
 		parts := map[string]func(){
