@@ -159,7 +159,7 @@ func discard(p *project.Project, _ string) (any, string, error) {
 	}
 	plain := "Nothing is pending.\n"
 	if discarded != nil {
-		plain = "Archived " + strings.Join(discarded, " and ") + ". Rules stay; handoff-load list still shows it.\n"
+		plain = "Set aside " + strings.Join(discarded, " and ") + ". Rules stay; handoff-load list still shows it.\n"
 	}
 	return struct {
 		Discarded []string `json:"discarded"`

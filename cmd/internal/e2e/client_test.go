@@ -142,7 +142,7 @@ func playSkills(t *testing.T, w *world) {
 	w.contains(seen, "ok: it matches the disk")
 	w.contains(w.read(filepath.Join(w.home, ".claude", "handovers", "lexer.md")), "one line on what the handoff lacked")
 	c.ask("/handoff resume", follows("handoff-load resume", ""))
-	w.contains(c.ask("/handoff clear", follows("handoff-load discard", "")), "Archived ")
+	w.contains(c.ask("/handoff clear", follows("handoff-load discard", "")), "Set aside ")
 }
 
 func skillsNeedNoPermission(t *testing.T, w *world) {

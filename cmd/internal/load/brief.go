@@ -238,7 +238,7 @@ func (d *draft) addSnapshot(c thread.Choice) {
 func isSnapshot(h *store.Handoff) bool { return h != nil && !h.Curated() && !h.Meta.Slight }
 
 func (d *draft) addFaults(c thread.Choice) {
-	const from = "; this comes from the history, dumps and transcripts."
+	const from = "; this comes from the history, logs and transcripts"
 	in := &d.in
 	switch {
 	case d.handoffs.Fault != nil:

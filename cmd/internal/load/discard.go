@@ -10,7 +10,7 @@ import (
 	"github.com/handoff-toolkit/handoff/cmd/internal/store"
 )
 
-// Discard archives what a new session would be given, unread. It returns what that was.
+// Discard sets aside what a new session would be given, unread. It returns what that was.
 func (v *View) Discard() (discarded []string, err error) {
 	c := inHand(v)
 	var ids []string
