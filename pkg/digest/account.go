@@ -57,7 +57,7 @@ func (d *Digest) Account() (account []Passage) {
 		for next < len(d.Said) && d.Said[next].Turn < turn { // its request no longer fits
 			next++
 		}
-		m := messageOf(r, turn)
+		m := messageOf(d, r, turn)
 		if next < len(d.Said) && d.Said[next].Turn == turn && d.Said[next].By == User {
 			m = &d.Said[next]
 		}
@@ -91,9 +91,9 @@ func (p *Passage) join(next Passage, lost int) {
 }
 
 // messageOf stands in for a request that the pool has lost.
-func messageOf(r Request, turn int) *Message {
+func messageOf(d *Digest, r Request, turn int) *Message {
 	m := &Message{By: User, Turn: turn, Count: 1, Length: text.Length(r.Text), Sentences: []Sentence{{Text: r.Text}}}
-	if isStanding(r.Text) {
+	if slices.ContainsFunc(d.Instructions, func(wish Instruction) bool { return wish.Turn == turn }) {
 		m.Sentences[0].Cues = Standing
 	}
 	return m
@@ -212,6 +212,9 @@ func tieToChoice(offer *Passage, reply string) {
 // spread lowers each excerpt by the length of its message's better ones, so that one long message
 // cannot take the whole room.
 func spread(excerpts []Excerpt, perPoint float64) {
+	if len(excerpts) == 1 {
+		return
+	}
 	byWorth := make([]*Excerpt, len(excerpts))
 	for i := range excerpts {
 		byWorth[i] = &excerpts[i]

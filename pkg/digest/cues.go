@@ -3,7 +3,7 @@ package digest
 import (
 	"strings"
 	"sync"
-	"unicode"
+	"unicode/utf8"
 
 	"github.com/handoff-toolkit/handoff/pkg/text"
 )
@@ -79,14 +79,14 @@ func cuesOf(sentence string) (cues Cues) {
 			}
 		}
 	}
-	if strings.ContainsFunc(sentence, text.IsDense) {
+	if utf8.RuneCountInString(sentence) < len(sentence) && strings.ContainsFunc(sentence, text.IsDense) {
 		for _, group := range phrases {
 			if text.ContainsAny(sentence, strings.Split(group.dense, "|")...) {
 				cues |= group.cue
 			}
 		}
 	}
-	if strings.HasSuffix(sentence, ":") || strings.HasSuffix(sentence, "：") {
+	if introduces(sentence) {
 		cues |= Introduction
 	}
 	if isNarration(words, cues.Has(Introduction)) {
@@ -115,18 +115,30 @@ type cuePhrase struct {
 
 // normal writes a sentence's words in lower case, with a space after each.
 func normal(sentence string) string {
-	return strings.Map(func(r rune) rune {
-		switch r {
-		case ',', '.', ';', '!', '?', '(', ')', '"', '*':
-			return ' '
-		case '’':
-			return '\''
+	b := append(append(make([]byte, 0, len(sentence)+1), sentence...), ' ')
+	for i, c := range b {
+		switch {
+		case c >= 'a' && c < utf8.RuneSelf:
+		case c >= utf8.RuneSelf:
+			return strings.ToLower(string(b[:i]) + punctuation().Replace(string(b[i:])))
+		case c >= 'A' && c <= 'Z':
+			b[i] = c + 'a' - 'A'
+		case c != ' ' && strings.IndexByte(",.;!?()\"*\n", c) >= 0:
+			b[i] = ' '
 		}
-		return unicode.ToLower(r)
-	}, sentence) + " "
+	}
+	return string(b)
 }
 
-func isNarration(words string, introduces bool) bool {
+var punctuation = sync.OnceValue(func() *strings.Replacer {
+	return strings.NewReplacer("’", "'", ",", " ", ".", " ", ";", " ", "!", " ", "?", " ", "(", " ", ")", " ", `"`, " ", "*", " ", "\n", " ")
+})
+
+func introduces(sentence string) bool {
+	return strings.HasSuffix(sentence, ":") || strings.HasSuffix(sentence, "：")
+}
+
+func isNarration(words string, isIntroduction bool) bool {
 	const fillers = "good great ok okay perfect excellent done now first next also then so alright right and finally"
 	rest := strings.TrimSpace(words)
 	opensWithNow := false
@@ -138,11 +150,13 @@ func isNarration(words string, introduces bool) bool {
 		opensWithNow = opensWithNow || word == "now"
 		rest = strings.TrimSpace(after)
 	}
-	announces := opensWithNow && introduces
+	announces := opensWithNow && isIntroduction
 	opensAStep := false
 	for _, intent := range []string{"i'll ", "i will ", "i need to ", "i'm going to "} {
-		verb, _, _ := strings.Cut(strings.TrimPrefix(strings.TrimPrefix(rest, intent), "now "), " ")
-		opensAStep = opensAStep || (strings.HasPrefix(rest, intent) && text.InList("start begin check read open look see run search find inspect examine", verb))
+		if step, found := strings.CutPrefix(rest, intent); found {
+			verb, _, _ := strings.Cut(strings.TrimPrefix(step, "now "), " ")
+			opensAStep = text.InList("start begin check read open look see run search find inspect examine", verb)
+		}
 	}
 	return rest == "" || announces || opensAStep ||
 		text.HasAnyPrefix(rest, "let me", "let's", "i have a ", "i have the ", "i have all", "i have every", "i have enough", "i now have")

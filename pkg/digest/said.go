@@ -83,8 +83,10 @@ func addMessage(d *Digest, m Message) {
 	d.Messages++
 	m.Number = d.Messages
 	m.Turn = d.turn()
-	for i := range d.Said {
-		d.Said[i].Overtaken = d.Said[i].Overtaken || (m.By == Planner && d.Said[i].By == Planner)
+	if m.By == Planner {
+		for i := range d.Said {
+			d.Said[i].Overtaken = d.Said[i].By == Planner
+		}
 	}
 	d.Said = append(d.Said, m)
 	// A quarter of the pool goes at once, so that it is seldom done.

@@ -66,8 +66,8 @@ func ownSentences(body string) (sentences []string) {
 			if citesAnother(sentence) {
 				return sentences
 			}
-			introduced = introduced || cuesOf(sentence).Has(Introduction)
-			if !strings.Contains(sentence, Gap) && !cuesOf(sentence).Has(Introduction) {
+			introduced = introduced || introduces(sentence)
+			if !strings.Contains(sentence, Gap) && !introduces(sentence) {
 				sentences = append(sentences, text.Line(sentence))
 			}
 		}
@@ -106,9 +106,12 @@ func isHeader(line string) bool {
 // citesAnother recognises "Their note says:" and the like, after which the words are not the user's.
 func citesAnother(sentence string) bool {
 	before, _, found := strings.Cut(sentence, ":")
+	if !found {
+		return false
+	}
 	words := " " + normal(before)
 	reports := text.ContainsAny(words, " wrote ", " writes ", " says ", " said ", " reads ", " told ", " sent ", " mail ", " email ", " message ", " comment ")
-	return found && reports && !text.ContainsAny(words, " i said ", " i told ", " i wrote ", " i already ")
+	return reports && !text.ContainsAny(words, " i said ", " i told ", " i wrote ", " i already ")
 }
 
 // isStanding tells "never push" from "it never works".
@@ -120,6 +123,9 @@ func isStanding(sentence string) bool {
 	if text.ContainsAny(words, " from now on", " going forward", " don't ever", " do not ever", " under no circumstances", " at all times",
 		" de agora em diante", " a partir de agora", " a partir de ahora", " ab jetzt", " désormais", "今後は", "これからは", "从现在开始", "今后", "앞으로는") {
 		return true
+	}
+	if !text.ContainsAny(words, "never", "always") {
+		return false
 	}
 	const commanding = "please and but also so should must you we to just then"
 	const reporting = "mind get got have had see saw said ran been was is a the"
