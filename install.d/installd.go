@@ -77,6 +77,7 @@ var PreApproved = []string{
 	"handoff-write --draft", "handoff-write --notes -", "handoff-write --receipt",
 	"handoff-load list", "handoff-load show", "handoff-load verify",
 	"handoff-load resume", "handoff-load discard", "handoff-load rules",
+	"handoff new", "handoff done",
 	"handoff-recover-tail --lost",
 	"handoff-search --", "handoff-search --file", "handoff-search --commit", "handoff-search --show",
 }

@@ -26,7 +26,7 @@ func claudeWording() Wording {
 
 // AgentFlag returns what tells one of the programs which agent runs it, with a space before it, or nothing.
 func AgentFlag(program, agent string) string {
-	if agent == "claude" || !text.InList("handoff-write handoff-load handoff-stop handoff-recover-tail", program) {
+	if agent == "claude" || !text.InList("handoff handoff-write handoff-load handoff-stop handoff-recover-tail", program) {
 		return ""
 	}
 	return " --agent " + agent

@@ -135,8 +135,8 @@ To refuse that: handoff-install --archive off, or in one project handoff-write -
 
 const nextSteps = `
 New sessions now hand off by themselves; /handoff ($handoff in Codex) adds your Notes.
-To see what is known of a project's last session, run there:
-  %[1]s/handoff-recover-tail --digest
+To see what a project's next session will take up, run there:
+  %[1]s/handoff
 To put the tools on PATH, add to your shell's profile:
   export PATH=%[1]s:"$PATH"
 `

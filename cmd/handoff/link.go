@@ -35,8 +35,9 @@ func openArchive(p *project.Project) (archive.Project, error) {
 	return all, p.Life().ArchiveRunning(states)
 }
 
-func link(c *cli.Call, target string, asJSON bool) error {
-	p, err := c.Open("")
+func link(o call) error {
+	target := o.text
+	p, err := o.project()
 	if err != nil {
 		return err
 	}
@@ -54,7 +55,7 @@ func link(c *cli.Call, target string, asJSON bool) error {
 	if err := ours.Link(other); err != nil {
 		return err
 	}
-	return report(p, ours.Own(), asJSON)
+	return report(p, ours.Own(), o.asJSON)
 }
 
 func findProject(p *project.Project, target string) (policy.Project, error) {
@@ -79,8 +80,8 @@ func findProject(p *project.Project, target string) (policy.Project, error) {
 	return p.Policy().Project(checkout), nil
 }
 
-func unlink(c *cli.Call, asJSON bool) error {
-	p, err := c.Open("")
+func unlink(o call) error {
+	p, err := o.project()
 	if err != nil {
 		return err
 	}
@@ -91,7 +92,7 @@ func unlink(c *cli.Call, asJSON bool) error {
 	if err := ours.Unlink(p.Now); err != nil {
 		return err
 	}
-	return report(p, ours.Own(), asJSON)
+	return report(p, ours.Own(), o.asJSON)
 }
 
 // report also lets the other machines know.

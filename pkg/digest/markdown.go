@@ -61,15 +61,7 @@ func (d *Digest) Markdown() string {
 	}
 	var b strings.Builder
 	before, live := SplitAccount(d.Account())
-	for i, s := range d.Frame() {
-		b.WriteString("\n### " + s.Heading + "\n")
-		for _, fact := range s.Facts {
-			b.WriteString("- " + fact + "\n")
-		}
-		if i == 0 {
-			d.writePassages(&b, live)
-		}
-	}
+	d.writeFrame(&b, live)
 	if len(before) > 0 {
 		b.WriteString("\n### " + AccountHeading + "\n")
 		d.writePassages(&b, before)
@@ -267,4 +259,24 @@ func ranLast(d *Digest) string {
 		}
 	}
 	return strings.Join(shown, "; ")
+}
+
+// Standing is Markdown without the turns before the last.
+func (d *Digest) Standing() string {
+	var b strings.Builder
+	_, live := SplitAccount(d.Account())
+	d.writeFrame(&b, live)
+	return b.String()[1:]
+}
+
+func (d *Digest) writeFrame(b *strings.Builder, live []Passage) {
+	for i, s := range d.Frame() {
+		b.WriteString("\n### " + s.Heading + "\n")
+		for _, fact := range s.Facts {
+			b.WriteString("- " + fact + "\n")
+		}
+		if i == 0 {
+			d.writePassages(b, live)
+		}
+	}
 }

@@ -12,6 +12,8 @@ import (
 	"github.com/handoff-toolkit/handoff/cmd/internal/store"
 	"github.com/handoff-toolkit/handoff/cmd/internal/sys"
 	"github.com/handoff-toolkit/handoff/pkg/digest"
+	"github.com/handoff-toolkit/handoff/pkg/document"
+	"github.com/handoff-toolkit/handoff/pkg/text"
 )
 
 // How much the list of a folder's recent sessions holds.
@@ -29,6 +31,7 @@ type recent struct {
 	// Sessions and Notes have the newest first.
 	Sessions []Pointer      `json:"sessions,omitempty"`
 	Notes    []NotesPointer `json:"notes,omitempty"`
+	Tasks    []TaskPointer  `json:"tasks,omitempty"`
 }
 
 // Pointer leads to a session.
@@ -53,16 +56,27 @@ type NotesPointer struct {
 	Thread string `json:"thread,omitempty"`
 	Root   string `json:"root,omitempty"`
 	Branch string `json:"branch,omitempty"`
+	// Task is the name that their front matter gives it.
+	Task string `json:"task,omitempty"`
 }
 
 func pointerTo(session string, line sessionlog.Line) NotesPointer {
 	notes := line.Notes
 	p := NotesPointer{Line: line.Identity(), ID: notes.Meta.ID, Thread: notes.Meta.Thread, Root: notes.Root, Branch: notes.Meta.Branch}
+	p.Task = text.Characters(text.Line(document.ParseNotes(text.Head(notes.Text, 2<<10)).Field("task")), 80)
 	p.Pointer = Pointer{Session: session, Time: notes.Time, Real: notes.Text != "", Machine: line.From}
 	return p
 }
 
 func newerPointer(a, b Pointer) int { return b.Time.Compare(a.Time) }
+
+func (r *recent) add(s *Summary, notes []NotesPointer) {
+	r.addSession(s)
+	r.addTask(s, notes)
+	for _, pointer := range notes {
+		r.addNotes(pointer)
+	}
+}
 
 func (r *recent) addSession(s *Summary) {
 	r.Sessions = slices.DeleteFunc(r.Sessions, func(p Pointer) bool { return p.Session == s.ID })
@@ -107,13 +121,12 @@ func (f Folder) storedRecent() (r *recent, found bool) {
 func (f Folder) listAll() *recent {
 	r := &recent{Version: cacheVersion}
 	for _, id := range f.Sessions() {
-		if s := f.Summary(id); s != nil {
-			r.addSession(s)
-		}
+		var notes []NotesPointer
+		_ = sessionlog.ReadNotes(f.SessionPath(id), func(line sessionlog.Line) { notes = append(notes, pointerTo(id, line)) }) // unreadable has none
+		r.add(cmp.Or(f.Summary(id), &Summary{}), notes)
 		if id != ShellID(f.ID) {
 			r.Count++
 		}
-		_ = sessionlog.ReadNotes(f.SessionPath(id), func(line sessionlog.Line) { r.addNotes(pointerTo(id, line)) }) // unreadable has none
 	}
 	return r
 }
@@ -146,10 +159,7 @@ func (f Folder) publish(s *Summary, notes []NotesPointer, isNew bool) error {
 	} else if isNew && s.ID != ShellID(f.ID) {
 		r.Count++
 	}
-	r.addSession(s)
-	for _, pointer := range notes {
-		r.addNotes(pointer)
-	}
+	r.add(s, notes)
 	if after := codec.Append(nil, r); !bytes.Equal(before, after) {
 		err = sys.Swap(f.recentPath(), after)
 	}
@@ -161,6 +171,7 @@ type Listing struct {
 	Count    int
 	Sessions []Pointer
 	Notes    []NotesPointer
+	Tasks    []TaskPointer
 }
 
 // Recent reads one small file for each checkout.
@@ -168,6 +179,7 @@ func (p Project) Recent() (l Listing) {
 	for i, f := range p.Folders {
 		r := f.recent()
 		l.Count += r.Count
+		l.Tasks = append(l.Tasks, r.Tasks...)
 		for _, pointer := range r.Sessions {
 			pointer.Own = i == 0
 			l.Sessions = append(l.Sessions, pointer)

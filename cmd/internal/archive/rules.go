@@ -16,6 +16,8 @@ type Rules struct {
 	// Machine is the id of the one that sent them.
 	Machine string `json:"machine"`
 	Open    []Rule `json:"open,omitempty"`
+	// Marks, the user's word on tasks, travel with the rules.
+	Marks []sessionlog.Mark `json:"marks,omitempty"`
 	// Closed maps a hash of each closed rule's wording to when it was closed.
 	Closed map[string]time.Time `json:"closed,omitempty"`
 }

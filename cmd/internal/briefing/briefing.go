@@ -46,6 +46,8 @@ type Input struct {
 	Notes     *document.Notes
 	NotesFrom string // where they were read
 	NotesTime time.Time
+	// Task is the name that the user has for the work.
+	Task string
 	// Done is the one line that stands for Notes whose work is over.
 	Done string
 	// Overtaken counts the sessions that have worked since the Notes were written.
@@ -222,6 +224,9 @@ func (in *Input) opening() *section {
 	}
 	for _, warning := range in.Warnings {
 		s.add(driftFound, "Warning: "+document.Neutralise(text.Clip(text.Line(warning), 400)))
+	}
+	if in.Task != "" {
+		s.add(always, quoted(`The task: "`+in.Task+`"`))
 	}
 	if in.Done != "" {
 		s.add(always, "", document.Neutralise(text.Line(in.Done)))

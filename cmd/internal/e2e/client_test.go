@@ -28,7 +28,7 @@ func TestRealClient(t *testing.T) {
 		"notes": notesReachTheNextSession, "kill": killedSessionIsKnown, "compact": compactionKeepsFacts,
 		"threads": twoThreads, "skills": skillsNeedNoPermission, "extension": approvalGoesNoFurther,
 		"emergency": emergencyWrite, "nudge": nudgedOnce, "plugin": pluginCarriesNotes, "terminal": statusLineShows,
-		"loop": loopOfFreshSessions, "sync": syncIsHandsFree,
+		"loop": loopOfFreshSessions, "sync": syncIsHandsFree, "tasks": aTaskIsParkedAndPickedUp,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -258,4 +258,19 @@ func statusLineShows(t *testing.T, w *world) {
 		w.write(filepath.Join(w.home, ".claude", "settings.json"), `{"statusLine":{"type":"command","command":"printf 'mine: '; grep -o 'claude-sonnet-4-5' | head -n 1"}}`)
 		w.ok(nil, "", "handoff-install", "--wrap-statusline")
 	}
+}
+
+func aTaskIsParkedAndPickedUp(t *testing.T, w *world) {
+	c := w.startClient(t, "--allowedTools", "Write")
+	c.ask("/handoff new refunds", follows("handoff new", " -- 'refunds'"))
+	c.ask("/clear")
+	c.ask("build the refunds", creates(w.path("refunds.go")), do(says("Half is done.")))
+	w.contains(c.ask("/handoff new fix", follows("handoff new", " -- 'fix'")), "After /clear")
+	c.ask("/clear")
+	w.lacks(c.ask("stop the crash", creates(w.path("login.go")), do(says("It is stopped."))), "Half is done.")
+	w.contains(c.ask("/handoff done", follows("handoff done", "")), `"fix" is done`)
+	c.ask("/clear")
+	seen := c.ask("/pickup refunds", follows("handoff-load resume", " 'refunds'"))
+	w.contains(seen, "Half is done.")
+	w.lacks(seen, "It is stopped.")
 }

@@ -152,12 +152,11 @@ func (f *fleet) newSession(m *machine, c *modelCheckout) string {
 }
 
 // finish plays a session's next turn, and ends it.
-func (f *fleet) finish(m *machine, c *modelCheckout, session string) *modelTurn {
+func (f *fleet) finish(m *machine, c *modelCheckout, session string) {
 	turn := &modelTurn{word: fmt.Sprintf("%sword%04d", c.project, len(f.steps)), session: session, project: c.project, machine: m, excluded: c.excluded}
 	f.turns = append(f.turns, turn)
 	m.turn(session, turn.word, "a.go")
 	m.hook("SessionEnd", session)
-	return turn
 }
 
 func (f *fleet) work(m *machine, c *modelCheckout) {

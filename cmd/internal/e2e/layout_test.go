@@ -19,7 +19,7 @@ var layers = []string{
 	"agent", "claudecode codex gemini",
 	"store", "home dump", "sessionlog", "policy", "archive",
 	"record", "changes", "sessions",
-	"carry thread drift meter wish", "briefing", "rules portable",
+	"carry thread drift meter wish task", "briefing", "rules portable",
 	"purge", "lifecycle", "retention", "importer", "migrate",
 	"project",
 	"publish", "forget", "load",

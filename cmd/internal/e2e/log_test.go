@@ -134,8 +134,9 @@ func (w *world) counts(text string, want int, part string) {
 	}
 }
 
-// sameFromTheArchive returns a session's Observed, once the archive alone gives the same.
-func (w *world) sameFromTheArchive(session string) string {
+// sameFromTheArchive returns the Observed of a1, once the archive alone gives the same.
+func (w *world) sameFromTheArchive() string {
+	const session = "a1"
 	fromLog := w.observed(session)
 	w.leaveOnlyTheArchive()
 	if fromArchive := w.observed(session); fromArchive != fromLog {
@@ -177,14 +178,14 @@ func TestTheLogHoldsWhatWasRead(t *testing.T) {
 			w.bash("a1", "go test ./...", "ok  example.com/sloe 0.1s")
 			stop(w, "Done.")
 			w.hook("SessionEnd", "a1")
-			w.contains(w.sameFromTheArchive("a1"), `"state":"uncommitted"`, "example.com/sloe")
+			w.contains(w.sameFromTheArchive(), `"state":"uncommitted"`, "example.com/sloe")
 		},
 		"a call that was cut off": func(w *world) {
 			w.edit("a1", "a.go")
 			w.call("a1", "Bash", map[string]string{"command": "./migrate --sloe"})
 			w.crash('a')
 			w.hook("SessionStart", "b1")
-			w.contains(w.sameFromTheArchive("a1"), "./migrate --sloe", "middle of a turn")
+			w.contains(w.sameFromTheArchive(), "./migrate --sloe", "middle of a turn")
 		},
 		"what only a hook saw": func(w *world) {
 			const reply = "The sloe index is stale."
@@ -195,7 +196,7 @@ func TestTheLogHoldsWhatWasRead(t *testing.T) {
 			w.reply("a1", reply, smallModel, 1000)
 			w.hook("SessionEnd", "a1")
 			w.counts(w.shown("a1"), 1, reply)
-			w.contains(w.sameFromTheArchive("a1"), reply)
+			w.contains(w.sameFromTheArchive(), reply)
 		},
 		"a tool's output is not the user's": func(w *world) {
 			w.edit("a1", "a.go")
@@ -228,7 +229,7 @@ func TestTheLogHoldsWhatWasRead(t *testing.T) {
 			stop(w, "Done.")
 			w.must(os.Remove(path))
 			w.hook("SessionEnd", "a1")
-			w.contains(w.sameFromTheArchive("a1"), `{"path":"sloe.go","state":"uncommitted","turn":1`)
+			w.contains(w.sameFromTheArchive(), `{"path":"sloe.go","state":"uncommitted","turn":1`)
 		},
 		"a subagent's work is there once": func(w *world) {
 			path := w.subagent("a1")

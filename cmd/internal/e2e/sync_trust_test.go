@@ -342,6 +342,21 @@ func TestTheOtherMachineIsToldTheTruth(t *testing.T) {
 			p.a.goTo("project")
 			p.a.contains(p.a.briefing(), "provenance verified", "Never touch the schema.")
 		},
+		"tasks travel": func(p pair) {
+			for i, name := range []string{"refunds", "fix"} {
+				session := fmt.Sprint("a", i)
+				p.a.ok(nil, "", "handoff", "new", name)
+				p.a.hook("SessionStart", session)
+				p.a.turn(session, "Begin.", "a.go")
+				p.a.ok(p.a.in(session), "## Next step\nShip the "+name, "handoff-write", "--notes", "-")
+				p.a.hook("SessionEnd", session)
+			}
+			p.a.ok(nil, "", "handoff", "done")
+			p.syncBoth()
+			p.b.lacks(p.b.briefing()+p.b.ok(nil, "", "handoff", "tasks"), "Ship the", "  fix ")
+			p.b.ok(nil, "", "handoff", "pickup", "refunds")
+			p.b.contains(p.b.briefing(), `The task: "refunds"`, "Ship the refunds")
+		},
 		"the pin stays": func(p pair) {
 			p.a.write(".claude/handoff_pinned.md", "Mind the quince.\n")
 			p.a.turn("a1", "medlar", "a.go")

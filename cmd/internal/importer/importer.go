@@ -211,7 +211,7 @@ func (im *Importer) take(o *owner, t agent.Transcript, previous string) (status 
 		r := record.Recorder{State: state, Log: w, Agent: t.Agent, Forgets: l.Policy.Forgets(t.Session), Now: l.Now, Deadline: l.Deadline}
 		defer r.Close()
 		if r.Open(0) != nil {
-			return nil //nolint:nilerr // The agent has just deleted it, or keeps it from us.
+			return nil // The agent has just deleted it, or keeps it from us.
 		}
 		before := state.Events
 		if err := r.CatchUp(""); err != nil || state.Events == 0 {

@@ -89,6 +89,7 @@ func (in *Installer) Install() (*Plan, error) {
 		if err := in.planPrograms(p, r); err != nil {
 			return err
 		}
+		in.planLink(p)
 		if key := in.keyPath(); !sys.Exists(key) && filepath.IsAbs(key) {
 			p.set(key, file{}, regular(home.NewKey(), 0o600))
 			r.CreatedKey = true

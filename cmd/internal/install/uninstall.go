@@ -163,6 +163,7 @@ func (rm remover) planFilesRemoval(p *Plan, r *record, t target) error {
 }
 
 func (rm remover) planRemoval(p *Plan, r *record) error {
+	rm.planLinkRemoval(p)
 	for _, name := range installd.Programs {
 		path := rm.programPath(name)
 		if err := planFileRemoval(p, r, path, func(f file) bool { return isOurProgram(path, f) }); err != nil {

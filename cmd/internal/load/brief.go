@@ -67,11 +67,15 @@ func brief(v *View, c thread.Choice, source string) *Briefing {
 	case source != agent.Compact:
 		d.in.Drift = driftSince(v.p, left)
 	}
+	d.addTask(c)
 	d.addOtherMachine(c)
 	d.addSlight(c.Slight)
 	d.addThread(c)
 	d.addEarlier()
-	if source == agent.Startup || (source == agent.Clear && len(d.loaded) == 0) {
+	if c.Afresh {
+		d.in.Drift = nil
+	}
+	if !c.Afresh && (source == agent.Startup || (source == agent.Clear && len(d.loaded) == 0)) {
 		d.addSnapshot(c)
 		d.addNewerExport(c.Notes)
 		d.in.Others = others(v, c, d.in.Earlier)
@@ -216,7 +220,7 @@ func (d *draft) addSnapshot(c thread.Choice) {
 	writer := d.states.Of(current.Session)
 	fromBash := current.Meta.Version == 0
 	ofAnotherSession := writer != nil && c.Later != nil && c.Later.ID != writer.ID
-	if ofAnotherSession && !fromBash {
+	if (ofAnotherSession && !fromBash) || d.isOtherTasks(current, c) {
 		return
 	}
 	d.in.Snapshot = current.Snapshot

@@ -12,6 +12,11 @@ import (
 
 // Discard sets aside what a new session would be given, unread. It returns what that was.
 func (v *View) Discard() (discarded []string, err error) {
+	if v.me.Log != "" { // its own work must not come back after /clear
+		if err := v.NewTask(""); err != nil {
+			return nil, err
+		}
+	}
 	c := inHand(v)
 	var ids []string
 	var times []time.Time

@@ -132,7 +132,7 @@ func withoutClosed(s *archive.Summary, closed map[string]time.Time) string {
 // addThread adds what follows from the sessions that led up to this one in its own thread.
 func (d *draft) addThread(c thread.Choice) {
 	from := c.Previous()
-	if from == d.me.ID {
+	if from == d.me.ID && from != "" {
 		from = d.me.Previous
 	}
 	if c.Notes == nil {

@@ -13,6 +13,7 @@ import (
 	"github.com/handoff-toolkit/handoff/cmd/internal/sessionlog"
 	"github.com/handoff-toolkit/handoff/cmd/internal/thread"
 	"github.com/handoff-toolkit/handoff/pkg/document"
+	"github.com/handoff-toolkit/handoff/pkg/redact"
 )
 
 // Portable returns what a new session would be given, as Notes that another person or tool can read:
@@ -31,6 +32,7 @@ func (v *View) Portable() (*document.Document, error) {
 	if doc.Notes == "" {
 		return nil, errors.New("there is nothing to export: no session has worked here, and there are no Notes")
 	}
+	doc.Notes += "\n" + redact.Text(v.notPushed(""))
 	doc.Rules = document.FormatItems(rules.Current(p.Rules(), v.handoffs.Current).Items())
 	if status, err := p.Git.Status(); err == nil {
 		doc.Meta.Head = status.Head
@@ -46,11 +48,7 @@ func (v *View) latestWork(c thread.Choice) string {
 			continue
 		}
 		if state.Phase == sessionlog.Running && state.Log != "" {
-			caughtUp, _ := v.p.Life().Update(state.ID, func(s *lifecycle.Session) error { // what cannot be caught up is told as it was
-				_, err := s.Observe(sessionlog.Running, "")
-				return err
-			})
-			state = *caughtUp
+			state = *v.caughtUp(state.ID)
 		}
 		if state.Real {
 			c.Later = thread.FromState(&state)
@@ -74,4 +72,12 @@ func withoutLocalPaths(p *project.Project, s string) string {
 		replacements = append(replacements, p.Home.UserHome, "~")
 	}
 	return strings.NewReplacer(replacements...).Replace(s)
+}
+
+func (v *View) caughtUp(id string) *sessionlog.State {
+	state, _ := v.p.Life().Update(id, func(s *lifecycle.Session) error { // what cannot be caught up is told as it was
+		_, err := s.Observe(sessionlog.Running, "")
+		return err
+	})
+	return state
 }

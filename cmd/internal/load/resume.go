@@ -3,6 +3,7 @@ package load
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/handoff-toolkit/handoff/cmd/internal/lifecycle"
@@ -10,6 +11,7 @@ import (
 	"github.com/handoff-toolkit/handoff/cmd/internal/project"
 	"github.com/handoff-toolkit/handoff/cmd/internal/sessionlog"
 	"github.com/handoff-toolkit/handoff/cmd/internal/store"
+	"github.com/handoff-toolkit/handoff/cmd/internal/task"
 	"github.com/handoff-toolkit/handoff/cmd/internal/thread"
 	"github.com/handoff-toolkit/handoff/pkg/document"
 	"github.com/handoff-toolkit/handoff/pkg/text"
@@ -19,7 +21,13 @@ import (
 // With no name and nothing in the project, it takes the newest label.
 func (v *View) Resume(name string) (*Briefing, error) {
 	c, err := pick(v, name)
-	if err != nil {
+	t, unnamed := task.Find(v.allTasks(), name)
+	switch isTasks := name != "" && unnamed == nil; {
+	case isTasks && (err != nil || (t.Named && t.Name == name)):
+		return v.resumeTask(name)
+	case err != nil && len(v.allTasks()) > 0:
+		return nil, fmt.Errorf("%w; and %w", err, unnamed)
+	case err != nil:
 		return nil, err
 	}
 	if labels := v.p.Home.Labels().Slugs(); c.Notes == nil && c.Later == nil && len(labels) > 0 {
@@ -40,7 +48,18 @@ func takeUp(v *View, c thread.Choice) {
 	if p.Session == "" {
 		return
 	}
+	t := v.task(cmp.Or(c.Task, v.taskOf(c.Previous())))
 	_, err := p.Update(func(r *lifecycle.Session) error {
+		if t != nil && t.ID != r.State.Task {
+			r.State.Task = t.ID
+			r.State.TaskName = ""
+			if t.Named {
+				r.State.TaskName = t.Name
+			}
+			r.State.Follows = ""
+			r.State.Continue(document.Meta{}, p.Now)
+		}
+		r.State.NextTask = ""
 		r.State.Label = ""
 		r.State.Active = cmp.Or(r.State.Active, p.Now)
 		offer(p, r.State, c)

@@ -44,7 +44,8 @@ func (v *View) Brief(source string, left *sessionlog.Changes) *Briefing {
 	if !p.FromAgent() {
 		return b
 	}
-	remember(p, c, source)
+	v.storeMarks()
+	remember(v, c, source)
 	if p.IsHook() && !early && (b.Text != "" || !loadsOnce(p)) {
 		rules.Announce(p.Rules(), v.threads.Ledger.Told, b.Rules)
 		spend(v, c.Notes)
@@ -58,8 +59,17 @@ func loadsOnce(p *project.Project) bool { return p.Settings.Load == "once" }
 func freshContext(source string) bool { return source == agent.Clear || source == agent.Compact }
 
 // remember records what the session was given. The briefing stands even if this fails.
-func remember(p *project.Project, c thread.Choice, source string) {
+func remember(v *View, c thread.Choice, source string) {
+	p := v.p
+	if source == agent.Fork {
+		c.Task = cmp.Or(v.threads.JustCleared(v.me), &sessionlog.State{}).Task
+	}
+	id, name := v.taskFor(c, source)
 	_, err := p.Update(func(r *lifecycle.Session) error {
+		if r.State.Task == "" && (source != agent.Resume || !r.State.Real) {
+			r.State.Task = id
+			r.State.TaskName = name
+		}
 		if source == agent.Fork && c.Notes != nil {
 			r.State.Continue(c.Notes.Meta, time.Now().UTC())
 		} else {

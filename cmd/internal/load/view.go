@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/handoff-toolkit/handoff/cmd/internal/agent"
@@ -21,6 +22,7 @@ import (
 	"github.com/handoff-toolkit/handoff/cmd/internal/sessions"
 	"github.com/handoff-toolkit/handoff/cmd/internal/store"
 	"github.com/handoff-toolkit/handoff/cmd/internal/sys"
+	"github.com/handoff-toolkit/handoff/cmd/internal/task"
 	"github.com/handoff-toolkit/handoff/cmd/internal/thread"
 	"github.com/handoff-toolkit/handoff/pkg/document"
 	"github.com/handoff-toolkit/handoff/pkg/redact"
@@ -35,6 +37,8 @@ type View struct {
 	me        *sessionlog.State
 	summaries map[string]*archive.Summary
 	read      map[string]*sessions.Session
+	tasks     []*task.Task
+	branches  func() ([]string, error)
 }
 
 // NewView reads no more than the ledger.
@@ -43,7 +47,7 @@ func NewView(p *project.Project, handoffs *store.Handoffs, states sessionlog.Sta
 	handoffs = withoutOthers(p, handoffs)
 	return &View{
 		p: p, threads: p.Threads(handoffs, states), handoffs: handoffs, states: states, me: me,
-		summaries: map[string]*archive.Summary{}, read: map[string]*sessions.Session{},
+		summaries: map[string]*archive.Summary{}, read: map[string]*sessions.Session{}, branches: sync.OnceValues(p.Git.Branches),
 	}
 }
 
@@ -65,8 +69,7 @@ func choose(v *View, source string) thread.Choice {
 	if c.Notes == nil {
 		c = lookElsewhere(v, c)
 	}
-
-	return c
+	return v.withinTask(c, source)
 }
 
 func lookElsewhere(v *View, c thread.Choice) thread.Choice {

@@ -17,6 +17,7 @@ type Line struct {
 	Window  *int64 `json:"window"`
 	Percent *int64 `json:"percent"`
 	Handoff string `json:"handoff"` // none, auto or curated
+	Task    string `json:"task,omitempty"`
 }
 
 // FiguresOf takes the figures out of the status line's payload.
@@ -74,6 +75,9 @@ func (l Line) Segment(colour bool, config Config) string {
 		parts = append(parts, context)
 	case l.Tokens != nil:
 		parts = append(parts, fmt.Sprintf("ctx %dk", *l.Tokens/1000))
+	}
+	if l.Task != "" {
+		parts = append(parts, "task: "+text.Characters(text.Line(l.Task), 30))
 	}
 	return strings.Join(append(parts, "handoff: "+l.Handoff), " | ")
 }

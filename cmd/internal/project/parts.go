@@ -188,13 +188,14 @@ func (p *Project) TellOfProject() {
 	if own.ToldLink {
 		return
 	}
-	for _, other := range slices.DeleteFunc(all.Lookalikes(), func(c *policy.Checkout) bool { return !hasSessions(c) }) {
+	lookalikes := all.Lookalikes()
+	if i := slices.IndexFunc(lookalikes, hasSessions); i >= 0 {
+		other := lookalikes[i]
 		name := text.Shell(text.Path(other.Root))
 		if ids := archive.FolderOf(p.Home, other.ID).Sessions(); !other.IsThere() && len(ids) > 0 {
 			name = ids[len(ids)-1]
 		}
 		p.Report.Tellf("%s began with the same commit, and is kept apart; if it is the same project, run %s link %s", other.Name(), p.Command("handoff"), name)
 		_ = p.Policy().Update(own, func(c *policy.Checkout) { c.ToldLink = true }) // as above
-		return
 	}
 }

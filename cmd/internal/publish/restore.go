@@ -1,6 +1,7 @@
 package publish
 
 import (
+	"cmp"
 	"errors"
 	"os"
 	"path/filepath"
@@ -195,4 +196,23 @@ func Erase(p *project.Project, edit func(*store.Handoff) (stays, changed bool)) 
 		return nil, err
 	})
 	return err
+}
+
+// RestoreParked puts Notes that have been pruned back in the history, so that the next ones can carry their items on.
+func RestoreParked(p *project.Project, pointer archive.NotesPointer) (h *store.Handoff) {
+	all, err := p.Archive()
+	if err != nil {
+		return nil
+	}
+	doc := asDocument(p, pointer, all.Notes(pointer))
+	if doc == nil {
+		return nil
+	}
+	h = &store.Handoff{Document: doc, Path: all.SessionPath(pointer.Session)}
+	_, _ = amend(p, func(a amendment) (_ *Written, err error) { // they are briefed even if they cannot be written
+		path, err := a.locked.AddToHistory(rules.Sign(p.Rules(), doc), doc.Time)
+		h.Path = cmp.Or(path, h.Path)
+		return nil, err
+	})
+	return h
 }

@@ -19,7 +19,7 @@ func TestAPackOpensOnlyWholeAndWithItsKey(t *testing.T) {
 	if _, err := unseal(other, pack); !errors.Is(err, errWrongKey) {
 		t.Errorf("another key: %v", err)
 	}
-	for cut := range len(pack) {
+	for cut := range pack {
 		if _, err := unseal(key, pack[:cut]); err == nil {
 			t.Fatalf("its first %d bytes passed", cut)
 		}

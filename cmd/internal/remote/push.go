@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/handoff-toolkit/handoff/cmd/internal/archive"
@@ -145,6 +146,10 @@ func (o *outgoing) addCheckouts(projects []archive.Project) error {
 				if book, err := rules.ReadBook(o.p.At(repo.Find(roots[0])).Rules()); err == nil && len(book.Rules)+len(book.Closed) > 0 {
 					news.Rules = new(book.Shared(func(added time.Time) bool { return !verdict.Send.WasOff(added) }))
 				}
+			}
+			if marks := archive.MarksOf(c); len(marks) > 0 {
+				news.Rules = cmp.Or(news.Rules, &archive.Rules{})
+				news.Rules.Marks = slices.DeleteFunc(marks, func(m sessionlog.Mark) bool { return verdict.Send.WasOff(m.Time) })
 			}
 			saysNothing := news.Rules == nil && c.Links == nil && !sys.IsDir(archive.FolderOf(o.p.Home, c.ID).Dir)
 			if saysNothing {

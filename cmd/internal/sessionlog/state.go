@@ -43,6 +43,8 @@ type Status struct {
 	Machine string `json:"machine,omitempty"`
 	// Previous is the session that it took over from.
 	Previous string `json:"previous,omitempty"`
+	// Task is the piece of work that it belongs to.
+	Task string `json:"task,omitempty"`
 
 	Started time.Time `json:"started,omitzero"` // never moves; zero if no SessionStart was seen
 	Active  time.Time `json:"active,omitzero"`
@@ -115,6 +117,12 @@ type State struct {
 	Label      string    `json:"label,omitempty"`  // a label that it took up
 	Export     string    `json:"export,omitempty"` // a hash of the HANDOFF.md that it read or wrote
 
+	// TaskName is for the status line. NextTask is the task that its terminal goes on with, if not its own.
+	TaskName string `json:"task_name,omitempty"`
+	NextTask string `json:"next_task,omitempty"`
+	// Marks are those that a command in a sandbox could store nowhere else.
+	Marks []Mark `json:"marks,omitempty"`
+
 	// Busy means that a prompt has come, and no Stop since.
 	Busy     bool   `json:"busy,omitempty"`
 	Turns    int    `json:"turns,omitempty"` // that the Stop hook saw
@@ -131,6 +139,14 @@ type State struct {
 	Dump          dump.Progress      `json:"dump,omitzero"`
 	Usage         Usage              `json:"usage,omitzero"`
 	Reminders     Reminders          `json:"meter,omitzero"`
+}
+
+// Mark is the user's word on a task: that it has begun, is taken up again, or is done.
+type Mark struct {
+	Task string    `json:"task"`
+	Name string    `json:"name,omitempty"`
+	Done bool      `json:"done,omitempty"`
+	Time time.Time `json:"time"`
 }
 
 // Unsought is [State.Copied] while that is still to be found.

@@ -18,7 +18,7 @@ const (
 // trigger says why the report is made, if the session has not ended.
 func (s *Session) Report(trigger string) *digest.Digest {
 	status := s.State.Standing()
-	status.Damaged += s.Facts.Damaged
+	status.Damaged += s.Damaged
 	d := s.Resolved(status)
 	listed := len(d.Requests) + len(d.Files) + len(d.Commits) + len(d.CutOff) + len(d.Decisions)
 	if listed+status.Damaged == 0 && d.Reply == "" && d.Check == nil {

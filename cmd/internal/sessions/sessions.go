@@ -74,7 +74,7 @@ func (s *Sessions) Of(state *sessionlog.State) (*Session, error) {
 			own = &Session{*state, facts}
 		}
 	}
-	if own != nil && own.Facts.Damaged == 0 {
+	if own != nil && own.Damaged == 0 {
 		return own, nil
 	}
 	if archived := s.fromArchive(state); archived != nil && state.Archived == state.Lines {

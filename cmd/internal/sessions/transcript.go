@@ -131,7 +131,7 @@ func (s *Sessions) FromTranscript(src Source) (*Session, error) {
 	log := &unstored{full: make(chan []sessionlog.Line, 2)}
 	folded := sys.Begin(func() error {
 		defer func() {
-			for range log.full { //nolint:revive // After a panic, the reader must still get to its end.
+			for range log.full { // After a panic, the reader must still get to its end.
 			}
 		}()
 		for batch := range log.full {

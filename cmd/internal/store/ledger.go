@@ -24,6 +24,9 @@ type Ledger struct {
 	// Cutoffs holds, for each branch or for AnyBranch, the time of the last discard there. What led up to
 	// the discarded work must not take its place.
 	Cutoffs map[string]time.Time `json:"cutoffs,omitempty"`
+	// NextTask is the one that the user has chosen for the next new session, at NextTaskTime.
+	NextTask     string    `json:"next_task,omitempty"`
+	NextTaskTime time.Time `json:"next_task_time,omitzero"`
 	// Pins are seals of the pin contents that the user has trusted by hand.
 	Pins []string `json:"pins,omitempty"`
 }

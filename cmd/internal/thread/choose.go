@@ -18,11 +18,17 @@ type Choice struct {
 	Continues *sessionlog.State
 	// Through is a session that the thread goes on from, though it is not reported on: the last before Notes that no session wrote.
 	Through string
+	// Task is the one that the session belongs to, if that has been decided. Finished is set instead if the last work is done.
+	Task, Finished string
+	// Afresh means that the session takes over from no other.
+	Afresh bool
 }
 
 // Previous returns the session that one with this choice takes over from, if any.
 func (c Choice) Previous() string {
 	switch {
+	case c.Afresh:
+		return ""
 	case c.Continues != nil && c.Continues.Requests > 0, c.Continues != nil && c.Continues.Real:
 		return c.Continues.ID
 	case c.Continues != nil:
