@@ -25,8 +25,9 @@ type TaskPointer struct {
 	Time    time.Time `json:"time"`
 	Branch  string    `json:"branch,omitempty"`
 	Count   int       `json:"count"`
-	// Subject is its first session's, and Name is from the front matter of its Notes.
+	// Subject is that of its first session, which Began then, and Name is from the front matter of its Notes.
 	Subject string       `json:"subject,omitempty"`
+	Began   time.Time    `json:"began,omitzero"`
 	Name    string       `json:"name,omitempty"`
 	Notes   NotesPointer `json:"notes,omitzero"`
 	// Last holds a hash of each of its last sessions, so that none is counted twice.
@@ -48,7 +49,7 @@ func CountsForTask(status sessionlog.Status) bool {
 func PointerTo(s *Summary) TaskPointer {
 	return TaskPointer{
 		ID: TaskOf(s.Status), Session: s.ID, Time: s.Active, Branch: s.Branch, Count: 1,
-		Subject: text.Opening(s.Subject, 130), Last: text.Hash(s.ID)[:5] + " ",
+		Subject: text.Opening(s.Subject, 130), Began: s.Started, Last: text.Hash(s.ID)[:5] + " ",
 	}
 }
 
@@ -60,7 +61,10 @@ func (t TaskPointer) Joined(other TaskPointer) TaskPointer {
 		older, newer = other, t
 	}
 	joined := newer
-	joined.Subject = cmp.Or(older.Subject, newer.Subject)
+	if older.Subject != "" && (newer.Subject == "" || older.Began.Before(newer.Began)) {
+		joined.Subject = older.Subject
+		joined.Began = older.Began
+	}
 	joined.Name = cmp.Or(newer.Name, older.Name)
 	joined.Count += older.Count
 	for hash := range strings.FieldsSeq(older.Last) {

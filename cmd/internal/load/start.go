@@ -64,7 +64,7 @@ func remember(v *View, c thread.Choice, source string) {
 	if source == agent.Fork {
 		c.Task = cmp.Or(v.threads.JustCleared(v.me), &sessionlog.State{}).Task
 	}
-	id, name := v.taskFor(c, source)
+	id, name := v.taskFor(c)
 	_, err := p.Update(func(r *lifecycle.Session) error {
 		if r.State.Task == "" && (source != agent.Resume || !r.State.Real) {
 			r.State.Task = id

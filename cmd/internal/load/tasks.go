@@ -149,7 +149,7 @@ func (v *View) withinTask(c thread.Choice, source string) thread.Choice {
 // choiceFor returns the newest Notes and work of a task, which may have neither.
 func (v *View) choiceFor(id string) thread.Choice {
 	t := v.task(id)
-	c := thread.Choice{Task: id, Afresh: t == nil || t.Sessions == 0}
+	c := thread.Choice{Task: id, Chosen: true, Afresh: t == nil || t.Sessions == 0}
 	if c.Afresh {
 		return c
 	}
@@ -178,11 +178,11 @@ func (v *View) notesOf(t *task.Task) *store.Handoff {
 }
 
 // taskFor returns the task of a session that starts with a choice. On another branch, an unnamed one does not go on.
-func (v *View) taskFor(c thread.Choice, source string) (id, name string) {
+func (v *View) taskFor(c thread.Choice) (id, name string) {
 	branch := v.p.Git.Branch()
 	t := v.task(c.Task)
 	switch {
-	case v.p.Env.Unattended && source == agent.Startup:
+	case v.p.Env.Unattended && c.Continues == nil && !c.Chosen:
 		return archive.Scripts, ""
 	case t != nil && t.Named:
 		return t.ID, t.Name

@@ -20,8 +20,8 @@ type Choice struct {
 	Through string
 	// Task is the one that the session belongs to, if that has been decided. Finished is set instead if the last work is done.
 	Task, Finished string
-	// Afresh means that the session takes over from no other.
-	Afresh bool
+	// Chosen means that the user named the task, and Afresh that the session takes over from no other.
+	Chosen, Afresh bool
 }
 
 // Previous returns the session that one with this choice takes over from, if any.
