@@ -5,15 +5,13 @@ import (
 	"errors"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/handoff-toolkit/handoff/cmd/internal/lifecycle"
-	"github.com/handoff-toolkit/handoff/cmd/internal/project"
+	"github.com/handoff-toolkit/handoff/cmd/internal/publish"
 	"github.com/handoff-toolkit/handoff/cmd/internal/rules"
 	"github.com/handoff-toolkit/handoff/cmd/internal/sessionlog"
 	"github.com/handoff-toolkit/handoff/cmd/internal/thread"
 	"github.com/handoff-toolkit/handoff/pkg/document"
-	"github.com/handoff-toolkit/handoff/pkg/redact"
 )
 
 // Portable returns what a new session would be given, as Notes that another person or tool can read:
@@ -27,12 +25,11 @@ func (v *View) Portable() (*document.Document, error) {
 		doc.Meta.ID = c.Notes.Meta.ID // so that it is not taken for someone else's
 	}
 	if observed := v.latestWork(c); observed != "" {
-		doc.Notes += "## What the last session did\n\n" + withoutLocalPaths(p, observed)
+		doc.Notes += "## What the last session did\n\n" + publish.WithoutLocalPaths(p, observed)
 	}
 	if doc.Notes == "" {
 		return nil, errors.New("there is nothing to export: no session has worked here, and there are no Notes")
 	}
-	doc.Notes += "\n" + redact.Text(v.notPushed(""))
 	doc.Rules = document.FormatItems(rules.Current(p.Rules(), v.handoffs.Current).Items())
 	if status, err := p.Git.Status(); err == nil {
 		doc.Meta.Head = status.Head
@@ -61,17 +58,6 @@ func (v *View) latestWork(c thread.Choice) string {
 	}
 	report, _ := v.recall(past)
 	return report.Markdown()
-}
-
-func withoutLocalPaths(p *project.Project, s string) string {
-	var replacements []string
-	for _, root := range []string{p.Store.Root, filepath.ToSlash(p.Store.Root)} {
-		replacements = append(replacements, root+"/", "", root, ".")
-	}
-	if len(p.Home.UserHome) > 1 {
-		replacements = append(replacements, p.Home.UserHome, "~")
-	}
-	return strings.NewReplacer(replacements...).Replace(s)
 }
 
 func (v *View) caughtUp(id string) *sessionlog.State {

@@ -1,9 +1,7 @@
 package load
 
 import (
-	"cmp"
-	"strings"
-
+	"github.com/handoff-toolkit/handoff/cmd/internal/publish"
 	"github.com/handoff-toolkit/handoff/cmd/internal/sessionlog"
 	"github.com/handoff-toolkit/handoff/cmd/internal/thread"
 	"github.com/handoff-toolkit/handoff/pkg/digest"
@@ -33,7 +31,7 @@ func (v *View) Share(name string) (string, error) {
 	if report := v.lastReport(t.Work.Session); report != nil {
 		page += "\n## The last session\n\n" + report.Standing()
 	}
-	return document.Neutralise(redact.Text(withoutLocalPaths(v.p, page+"\n"+v.notPushed(t.Branch)))), nil
+	return document.Neutralise(redact.Text(publish.WithoutLocalPaths(v.p, page+"\n"+publish.NotPushed(v.p, t.Branch)))), nil
 }
 
 // lastReport first catches a session up, if it is still running.
@@ -48,23 +46,4 @@ func (v *View) lastReport(id string) *digest.Digest {
 	}
 	report, _ := v.recall(thread.FromState(state))
 	return report.Digest
-}
-
-// notPushed says what of a branch's work the reader's clone cannot have.
-func (v *View) notPushed(branch string) string {
-	git := v.p.Git
-	status, err := git.Status()
-	if err != nil {
-		return ""
-	}
-	var lines []string
-	for _, commit := range git.Unpushed(branch) {
-		lines = append(lines, "- The commit "+text.Line(commit))
-	}
-	if branch == "" || branch == status.Branch {
-		for _, change := range status.Changes[:min(40, len(status.Changes))] {
-			lines = append(lines, "- Uncommitted: "+text.Code(text.Path(change.Path)))
-		}
-	}
-	return "## Not pushed\n\n" + cmp.Or(strings.Join(lines, "\n"), "Nothing.") + "\n"
 }

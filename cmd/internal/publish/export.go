@@ -35,6 +35,7 @@ func (w *write) export(doc *document.Document) (hash string, err error) {
 	if w.Export {
 		unrooted := *doc
 		unrooted.Root = ""
+		unrooted.Notes = forColleague(w.p, doc)
 		content := portable.Export(&unrooted)
 		if w.written.Export, err = w.exportToProject(content); err == nil {
 			hash = text.Hash(content)
