@@ -16,7 +16,7 @@ import (
 var files embed.FS
 
 // Version is shown by --version and written into the plugin's manifest. A release's tag is "v" + Version.
-const Version = "2.0.0"
+const Version = "1.1.0"
 
 // BuildArgs returns the arguments of the go command that builds packages into dir, as for a release.
 func BuildArgs(dir, packages string) []string {
