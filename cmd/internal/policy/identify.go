@@ -63,6 +63,7 @@ func (p Policy) record(s *store.Store) (*Checkout, error) {
 	if !isAt(c, s) || readID(s.IDPath()) != c.ID {
 		c.Root = s.Main
 		c.InGit = s.InGit()
+		c.Erased = "" // it may be a copy, made before the original was searched
 		c.IDPath = ""
 		if s.WriteID(c.ID) == nil {
 			c.IDPath = s.IDPath()

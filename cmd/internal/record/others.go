@@ -39,17 +39,18 @@ func (o *OwnRecords) Excludes(e transcript.Event, id string, a agent.Agent, file
 
 // endOfCopy returns where a fork's own records begin. The copied ones carry the fork's id,
 // so only their presence in a recent neighbour gives them away.
-func endOfCopy(a agent.Agent, fork string) int64 {
+func endOfCopy(a agent.Agent, fork string) (longest int64) {
 	neighbours := a.Transcripts(agent.Query{Beside: fork})
 	for _, neighbour := range neighbours[:min(10, len(neighbours))] {
 		if neighbour.Path == fork {
 			continue
 		}
+		// A fork of a fork shares less with the session that both began from.
 		if end, copied := copiedFrom(a, neighbour.Path, fork); copied {
-			return end
+			longest = max(longest, end)
 		}
 	}
-	return 0
+	return longest
 }
 
 func copiedFrom(a agent.Agent, origin, fork string) (end int64, copied bool) {
