@@ -10,7 +10,7 @@ import (
 	"path/filepath"
 	"time"
 
-	_ "modernc.org/sqlite"
+	_ "modernc.org/sqlite" // registers the driver
 
 	"github.com/handoff-toolkit/handoff/cmd/internal/home"
 	"github.com/handoff-toolkit/handoff/cmd/internal/sys"
