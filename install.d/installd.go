@@ -39,7 +39,7 @@ const SkillMark = "<!-- Written by handoff-install, which replaces this file at 
 type Hook struct {
 	Event, Program, Args string
 	Timeout              int    // in seconds; 0 leaves the client's
-	Since                string // the first client that knows the event
+	Since                string // the first client that accepts the event
 }
 
 // Hooks never lists WorktreeRemove: a hook there replaces the client's own removal.
@@ -52,6 +52,7 @@ var Hooks = []Hook{
 	{Event: "PostCompact", Program: "handoff-stop", Since: "2.1.76"},
 	{Event: "SessionEnd", Program: "handoff-write", Args: " --if-curated", Timeout: 10},
 	{Event: "SubagentStart", Program: "handoff-stop", Since: "2.0.43"},
+	{Event: "PostToolBatch", Program: "handoff-stop", Since: "2.1.101"},
 }
 
 // Group returns the JSON that runs command at the hook's event.

@@ -167,7 +167,7 @@ func writeEvents(_ *project.Project, out *bufio.Writer, tail *turns) (damaged in
 	opening := fmt.Sprintf(`{"session":%s,"transcript":%s,"events":[`, id, path)
 	separator := ""
 	damaged, err = tail.each(func(e transcript.Event) bool {
-		if e.Kind == transcript.Usage || e.Kind == transcript.Model {
+		if e.Kind == transcript.Usage || e.Kind == transcript.Model || e.Kind == transcript.Dropped {
 			return true
 		}
 		encoded, err := json.Marshal(redact.Event(e))

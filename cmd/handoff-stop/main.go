@@ -16,6 +16,7 @@ Reads an agent's hook payload on stdin, and acts on its hook_event_name:
   Stop, StopFailure  add the turn to .claude/handoff_backups/handoff_raw_<session id>.md
                      (also when the payload names no event)
   UserPromptSubmit   suggest /handoff as the context fills, and repeat the project's rules
+  PostToolBatch      ask the model for Notes when a compaction or a usage limit is near
   SubagentStart      give the subagent those rules
   PostCompact        forget the context figures from before
 
@@ -55,8 +56,11 @@ func run(c *cli.Call) error {
 		c.Context, err = hook.Prompt(p)
 		return err
 	case agent.SubagentStart:
-		c.Context = hook.Rules(p)
+		c.Context = hook.Rules(p, 0)
 		return nil
+	case agent.ToolDone:
+		c.Context, err = hook.ToolDone(p)
+		return err
 	case agent.PostCompact:
 		return hook.Compacted(p)
 	default:

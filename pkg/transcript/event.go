@@ -21,6 +21,7 @@ const (
 	Summary     Kind = "summary"      // Text: the compaction summary
 	PullRequest Kind = "pull_request" // Text: the URL
 	Plan        Kind = "plan"         // Text: the plan file's path
+	Dropped     Kind = "dropped"      // Record: a request that the agent has taken out of the model's context
 )
 
 // Outcome says how a tool call ended.
@@ -79,8 +80,19 @@ type Event struct {
 	Copied bool `json:"copied,omitempty"`
 	// Driver is set if no person drives the session.
 	Driver string `json:"driver,omitempty"`
-	// Window is the size of the context in a Usage, if the transcript states it.
-	Window int64 `json:"window,omitempty"`
+	// Typed means that the agent vouches that a person typed the request.
+	Typed bool `json:"typed,omitempty"`
+	// Window is the size of the context in a Usage, and Limits the account's, if the transcript states them.
+	Window int64   `json:"window,omitempty"`
+	Limits []Limit `json:"limits,omitempty"`
+}
+
+// Limit says how much of one of the account's usage limits is spent.
+type Limit struct {
+	Name    string `json:"name"` // such as "5-hour"
+	Percent int64  `json:"percent"`
+	// Resets is a Unix time, or 0 if that is unknown.
+	Resets int64 `json:"resets,omitempty"`
 }
 
 // Tool describes a call and, in a [Result], how it ended.

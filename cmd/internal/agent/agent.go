@@ -5,6 +5,8 @@ package agent
 import (
 	"fmt"
 	"io"
+	"slices"
+	"strings"
 
 	"github.com/handoff-toolkit/handoff/pkg/text"
 	"github.com/handoff-toolkit/handoff/pkg/transcript"
@@ -60,14 +62,16 @@ type Traits struct {
 	HidesSession bool
 	// Sandboxes means that a command may be able to write only below the session's directory.
 	Sandboxes bool
+	// NotesOnStdin means that the model hands Notes in with a heredoc, and not as a draft.
+	NotesOnStdin bool
 }
 
 // Compaction is when an agent compacts. Any part may be unknown.
 type Compaction struct {
 	// Window is the size that the user has set, and Usual the one that holds otherwise.
 	Window, Usual int64
-	// Percent is how much of that size it lets fill.
-	Percent int64
+	// Reserve is what it keeps free of that size, and Percent how much of the rest it lets fill.
+	Reserve, Percent int64
 }
 
 // Env is what an agent tells its children through variables.
@@ -98,4 +102,12 @@ func ShortID(id string) string {
 		return id[:13]
 	}
 	return text.Head(id, 8)
+}
+
+// HasFlag reports whether a command line has one of some flags, with or without a value.
+func HasFlag(args []string, flags string) bool {
+	return slices.ContainsFunc(args, func(arg string) bool {
+		name, _, _ := strings.Cut(arg, "=")
+		return text.InList(flags, name)
+	})
 }

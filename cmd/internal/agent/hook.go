@@ -1,5 +1,7 @@
 package agent
 
+import "github.com/handoff-toolkit/handoff/pkg/transcript"
+
 // Event is a moment at which an agent runs a hook. An agent's package turns its own names into these.
 type Event string
 
@@ -12,7 +14,7 @@ const (
 	StopFailure  Event = "StopFailure"
 	PreCompact   Event = "PreCompact"
 	PostCompact  Event = "PostCompact"
-	// ToolDone is wired only where nothing else follows a compaction in the middle of a turn.
+	// ToolDone comes between the tool calls of a turn.
 	ToolDone      Event = "PostToolUse"
 	SubagentStart Event = "SubagentStart"
 )
@@ -42,13 +44,15 @@ type Hook struct {
 	Subagent string
 	// SavesNothing is as in [Env], for an agent that says so in its payload.
 	SavesNothing bool
+	// Scripted means that the transcript says that no person began the session.
+	Scripted bool
 	// DraftsDir is where the model can write Notes, if it cannot write to our own directory for them.
 	DraftsDir string
 
 	Source   string // of a SessionStart
 	Reason   string // for a SessionEnd
 	Trigger  string // of a compaction
-	PromptID string
+	PromptID string // the same throughout a turn
 	Reply    string // the last message of the turn that stopped
 	Error    string
 	// Prompt is what the user typed, if it asks something of the model.
@@ -59,6 +63,7 @@ type Hook struct {
 	Model     string
 	ModelName string
 	Context   Context
+	Limits    []transcript.Limit
 }
 
 // Context is how full the agent says that the model's context is.

@@ -27,7 +27,7 @@ func story(t testing.TB, a agent.Agent, log string, c *agent.Position) (lines []
 		if e.Kind == transcript.Result {
 			line = fmt.Sprint(e.Tool.Outcome, ": ", cmp.Or(e.Tool.Command, e.Tool.Path, e.Tool.Subject, e.Tool.Name), e.Tool.Todos, e.Tool.Answers)
 		}
-		if e.Kind != transcript.Usage && e.Kind != transcript.Call {
+		if e.Kind != transcript.Usage && e.Kind != transcript.Call && e.Kind != transcript.Dropped {
 			lines = append(lines, strings.TrimSpace(strings.ReplaceAll(line, "[]", "")))
 		}
 		new(digest.Digest).Add(e)

@@ -29,6 +29,29 @@ func WriteReply(w io.Writer, event, context, message string) error {
 	return text.WriteJSON(w, r)
 }
 
+// Names pairs an agent's names for events with ours, where they differ.
+type Names [][2]Event
+
+// Ours translates the agent's name.
+func (n Names) Ours(name string) Event {
+	for _, pair := range n {
+		if string(pair[0]) == name {
+			return pair[1]
+		}
+	}
+	return Event(name)
+}
+
+// Theirs is the reverse.
+func (n Names) Theirs(event Event) string {
+	for _, pair := range n {
+		if pair[1] == event {
+			return string(pair[0])
+		}
+	}
+	return string(event)
+}
+
 // TakesContext reports whether the model may be told something at an event.
 // At any other, context would start another turn or steer a summary.
 func (e Event) TakesContext() bool {

@@ -144,3 +144,12 @@ func Count(object []byte, keys ...string) int64 {
 	}
 	return n
 }
+
+// Spent reads a limit whose share and reset stand at two keys of an object. Without a share there is none.
+func Spent(name string, object []byte, shareKey, resetKey string) []transcript.Limit {
+	share, err := jsonparser.GetFloat(object, shareKey)
+	if err != nil || share < 0 || share > 1000 {
+		return nil
+	}
+	return []transcript.Limit{{Name: text.Head(text.Line(name), 40), Percent: int64(share), Resets: Count(object, resetKey)}}
+}

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/handoff-toolkit/handoff/cmd/internal/repo"
@@ -110,7 +111,7 @@ func (c comparison) compare(status *repo.Status, git *digest.Git) {
 	git.Unfinished = cmp.Or(git.Unfinished, status.Unfinished)
 	git.Uncommitted = append(git.Uncommitted, c.uncommitted(status)...)
 	if c.Baseline.Head != status.Head {
-		c.addCommits(git)
+		c.addCommits(status.Head, git)
 	}
 }
 
@@ -137,16 +138,16 @@ func (c comparison) changed(name string) bool {
 }
 
 // addCommits adds the session's own. A pull or a checkout brings others, whatever their dates.
-func (c comparison) addCommits(git *digest.Git) {
+func (c comparison) addCommits(head string, git *digest.Git) {
 	commits, _, _ := c.git.Since(c.Baseline.Head) // if this fails, the transcript's own commits remain
-	madeHere, known := c.git.Checkout().MadeHere(c.period.from)
+	madeHere := sync.OnceValue(func() []string { return c.git.MadeHere(head, c.period.from) })
 	for _, commit := range slices.Backward(commits) {
 		own := digest.Commit{Hash: commit.Hash, Subject: text.Clip(redact.Text(commit.Subject), 200)}
 		inTranscript := slices.ContainsFunc(c.Digest.Commits, own.Same)
 		// A script or an alias commits without our seeing it.
-		local := !known || slices.Contains(madeHere, commit.Subject)
-		unseen := c.RanShell && local && c.period.holds(commit.Time)
-		if !inTranscript && !unseen {
+		mayBeUnseen := c.RanShell && c.period.holds(commit.Time)
+		isOwn := inTranscript || (mayBeUnseen && slices.Contains(madeHere(), commit.Subject))
+		if !isOwn {
 			continue
 		}
 		git.Commits = append(git.Commits, own)

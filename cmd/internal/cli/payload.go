@@ -63,8 +63,12 @@ func (c *Call) readPayload(wait time.Duration) error {
 		}
 	}
 	c.Env.SavesNothing = c.Env.SavesNothing || c.Hook.SavesNothing
+	begins := c.Hook.Source == agent.Startup || c.Hook.Source == agent.Clear
+	c.Env.Unattended = c.Env.Unattended || (c.Hook.Scripted && begins)
 	switchedOff := c.Settings.Disable && len(c.Stdin) > 0
-	fromSubagent := c.Hook.Subagent != "" && c.Hook.Event != agent.SubagentStart && !c.Settings.AllowAgents
+	// What is said between tool calls is said once, so a subagent must never get it.
+	subagentsMay := c.Hook.Event == agent.SubagentStart || (c.Settings.AllowAgents && c.Hook.Event != agent.ToolDone)
+	fromSubagent := c.Hook.Subagent != "" && !subagentsMay
 	if switchedOff || fromSubagent {
 		return project.ErrNothingToDo
 	}

@@ -80,6 +80,7 @@ func (v variables) meter(m *meter.Config) {
 	v.toggle("ctx-no-desktop-mode", &m.NoDesktopMode, false)
 	v.number("fences-reinject-kb", &m.ReinjectKB, 200, 0, unlimited)
 	v.number("health-prompts", &m.HealthPrompts, 3, 2, unlimited)
+	v.toggle("auto-notes", &m.AutoNotes, true)
 	v.toggle("no-health-warn", &m.NoHealthWarning, false)
 	v.define("ctx-1m-model-regex", "a POSIX regular expression", func(value string) bool {
 		pattern, err := regexp.CompilePOSIX(value)

@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"html"
 	"io"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -72,6 +73,7 @@ func (g *guestAPI) answer(w http.ResponseWriter, r *http.Request) {
 		next, g.steps = g.steps[0], g.steps[1:]
 	}
 	g.mu.Unlock()
+	maps.Copy(w.Header(), g.header)
 	g.write(w, r, id, next(seen))
 }
 
@@ -291,7 +293,7 @@ func (g *guest) isKilled(string) move {
 	return says("This never arrives.")
 }
 
-// screen is Gemini CLI in a terminal of tmux's.
+// screen is a client in a terminal of tmux's.
 type screen struct {
 	*guest
 	socket string
@@ -300,6 +302,12 @@ type screen struct {
 }
 
 func (g *guest) openScreen(t *testing.T, args ...string) *screen {
+	s := g.openTerminal(t, args...)
+	s.shows("Type your message")
+	return s
+}
+
+func (g *guest) openTerminal(t *testing.T, args ...string) *screen {
 	dir, err := os.MkdirTemp("", "tmux") // a socket's path must be short
 	g.must(err)
 	s := &screen{guest: g, socket: filepath.Join(dir, "s")}
@@ -312,7 +320,6 @@ func (g *guest) openScreen(t *testing.T, args ...string) *screen {
 		os.RemoveAll(dir)
 	})
 	s.tmux(slices.Concat([]string{"new-session", "-d", "-x", "160", "-y", "60"}, g.argv, args)...)
-	s.shows("Type your message")
 	return s
 }
 

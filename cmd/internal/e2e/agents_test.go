@@ -117,7 +117,7 @@ func codexSavesNotes(t *testing.T, w *world) {
 	codex := w.codex(t)
 	// Below the root, the sandbox cannot write even the project's own handoff.
 	seen := codex.once([]string{"exec", "-C", "sub", "$handoff"}, follows("--notes -", " --label lexer <<'EOF'\n"+notesAndRule+"EOF"))
-	w.contains(seen, "will be published when this turn ends")
+	w.contains(seen, "a hook will publish them")
 	w.contains(w.read(filepath.Join(w.home, ".claude", "handovers", "lexer.md")), "Finish the lexer.")
 
 	seen = codex.once([]string{"exec", "go on"}, follows(" -- WORDS", " lexer"), do(runs("~/.claude/bin/handoff-load --agent codex verify")))

@@ -9,6 +9,7 @@ import (
 	"flag"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -46,7 +47,7 @@ func inNamespace(t *testing.T) bool {
 	}
 	cmd := exec.Command(os.Args[0], "-test.v", "-test.run", pattern)
 	cmd.Env = []string{builtVariable + "=" + built, "PATH=/usr/bin:/bin"}
-	for _, name := range []string{"CLAUDE_BIN", "CODEX_BIN", "GEMINI_BIN", "NODE_BIN"} {
+	for _, name := range []string{"CLAUDE_BIN", "CODEX_BIN", "GEMINI_BIN", "NODE_BIN", "COPILOT_BIN", "OPENCODE_BIN"} {
 		cmd.Env = append(cmd.Env, name+"="+os.Getenv(name))
 	}
 	if !isolate(cmd) {
@@ -91,6 +92,8 @@ type mockAPI struct {
 	steps    []step
 	seen     string
 	requests int
+	// header goes with each answer.
+	header http.Header
 }
 
 func (m *mockAPI) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -116,6 +119,7 @@ func (m *mockAPI) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		}
 	}
 	m.mu.Unlock()
+	maps.Copy(w.Header(), m.header)
 	stream(w, id, request.Model, next(seen))
 }
 

@@ -100,6 +100,7 @@ func TestAJoinedHistoryIsParted(t *testing.T) {
 {"v":1,"mark":{"requests":1,"events":1}}
 `, word, w.dir))
 	}
+	w.skew = -time.Minute // the tombstone is dated by its file, whose clock is coarse
 	w.prompt("a1", "the sloe deal")
 	w.write(w.home+shared+"sessions/a1.jsonl", `{"v":1,"session":{"id":"a1"}}`+"\n"+`{"v":1,"mark":{"tombstone":"forgotten"}}`+"\n")
 	w.forks("a1", "a2")

@@ -22,13 +22,13 @@ type Home struct {
 	UserHome string
 	// Dir holds our files for every agent: CLAUDE_CONFIG_DIR, else ~/.claude.
 	Dir string
-	// CustomDir reports that CLAUDE_CONFIG_DIR is set.
+	// CustomDir reports that CLAUDE_CONFIG_DIR is set, or was at the install.
 	CustomDir bool
 	// BashHome is CLAUDE_HOME, which only the bash tool knew. A project's settings can set it.
 	BashHome string
 }
 
-// Find reads the process's environment. It touches nothing on disk.
+// Find reads the process's environment. It writes nothing.
 func Find() Home {
 	h := Home{Dir: os.Getenv("CLAUDE_CONFIG_DIR"), BashHome: os.Getenv("CLAUDE_HOME")}
 	h.UserHome, _ = os.UserHomeDir() // with no home, nothing is kept outside the project
@@ -36,7 +36,26 @@ func Find() Home {
 	if !h.CustomDir && h.UserHome != "" {
 		h.Dir = filepath.Join(h.UserHome, ".claude")
 	}
+	if !h.CustomDir {
+		h.followProgram()
+	}
 	return h
+}
+
+// Marker lies beside the programs if CLAUDE_CONFIG_DIR chose their place. Other agents do not pass that variable on.
+const Marker = "handoff.home"
+
+// followProgram uses the directory that this program was installed to.
+func (h *Home) followProgram() {
+	program := os.Args[0]
+	if !filepath.IsAbs(program) {
+		program, _ = os.Executable() // unknown is not marked
+	}
+	bin := filepath.Dir(program)
+	if filepath.IsAbs(bin) && filepath.Dir(bin) != h.Dir && sys.Exists(filepath.Join(bin, Marker)) {
+		h.Dir = filepath.Dir(bin)
+		h.CustomDir = true
+	}
 }
 
 // Path names something in Dir. With no home it names a path that cannot exist, so that nothing

@@ -32,6 +32,9 @@ func startSync(p *project.Project, args ...string) (*exec.Cmd, error) {
 	}
 	cmd := exec.Command(filepath.Join(filepath.Dir(self), "handoff-sync"+filepath.Ext(self)), args...)
 	cmd.Dir = p.Home.SyncPath("")
+	if p.Home.CustomDir {
+		cmd.Env = append(os.Environ(), "CLAUDE_CONFIG_DIR="+p.Home.Dir)
+	}
 	sys.Detach(cmd)
 	return cmd, cmd.Start()
 }

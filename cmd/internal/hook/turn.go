@@ -5,6 +5,7 @@ import (
 
 	"github.com/handoff-toolkit/handoff/cmd/internal/briefing"
 	"github.com/handoff-toolkit/handoff/cmd/internal/lifecycle"
+	"github.com/handoff-toolkit/handoff/cmd/internal/load"
 	"github.com/handoff-toolkit/handoff/cmd/internal/meter"
 	"github.com/handoff-toolkit/handoff/cmd/internal/project"
 	"github.com/handoff-toolkit/handoff/cmd/internal/publish"
@@ -62,14 +63,17 @@ func Prompt(p *project.Project) (context string, err error) {
 	config := p.Settings.Meter
 	var rulesDue bool
 	var message string
+	var gap load.Gap
 	state, err := p.Update(func(r *lifecycle.Session) error {
 		reminders := &r.State.Reminders
+		gap = load.GapOf(p, r.State)
 		r.Prompted()
 		if meter.StopIsMissing(reminders, r.ReadUsage(), config) {
 			p.Report.Tellf("the Stop hook is not running, so turns are not being recorded. Run %s --doctor for the fix",
 				p.Command("handoff-install"))
 		}
-		figure := measure(p, r)
+		status := sessionlog.ReadFigures(p.Store, p.Session, p.Now)
+		figure := measure(p, meter.Inputs{Usage: r.State.Usage, Status: status, TranscriptSize: r.TranscriptSize()})
 		compacted := meter.Rearm(reminders, r.State.Usage)
 		rulesDue = meter.RulesDue(reminders, cmp.Or(r.TranscriptSize(), 4*figure.Tokens), compacted, config)
 		context, message = meter.Nudge(reminders, figure, r.TranscriptSize(), p.Env.Desktop, p.Skill("handoff"), config)
@@ -82,20 +86,16 @@ func Prompt(p *project.Project) (context string, err error) {
 	if message != "" {
 		p.Report.Tellf("%s", message)
 	}
+	context += load.Meanwhile(p, gap) + syncNews(p, state)
 	if rulesDue {
-		context = Rules(p) + context
+		context = Rules(p, len(context)) + context
 	}
-	context += syncNews(p, state)
 	return context, nil
 }
 
-func measure(p *project.Project, r *lifecycle.Session) meter.Figure {
-	in := meter.Inputs{
-		Usage:          r.State.Usage,
-		Status:         sessionlog.ReadFigures(p.Store, p.Session, p.Now),
-		TranscriptSize: r.TranscriptSize(),
-		KnownWindow:    p.Agent.Window,
-	}
+// measure adds to the inputs what the agent knows.
+func measure(p *project.Project, in meter.Inputs) meter.Figure {
+	in.KnownWindow = p.Agent.Window
 	figure := meter.Measure(in, p.Settings.Meter)
 	if figure.Window == 0 || figure.Tokens == 0 {
 		return figure // the agent's settings could not change that, so they need not be read
@@ -105,8 +105,9 @@ func measure(p *project.Project, r *lifecycle.Session) meter.Figure {
 }
 
 // Rules returns the binding rules alone: for a session that has left them far behind, and for a subagent.
-func Rules(p *project.Project) string {
-	const room = 8000               // the nudge shares the agent's cap
+// taken is how many bytes of the agent's cap the hook's other text has.
+func Rules(p *project.Project, taken int) string {
+	room := min(8000, 9500-taken)
 	current, _ := p.Store.Current() // a damaged one has no rules
 	set := rules.Active(p.Rules(), &store.Handoffs{Current: current})
 	if len(set.Binding) == 0 {

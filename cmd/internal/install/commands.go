@@ -3,6 +3,7 @@ package install
 import (
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -19,6 +20,8 @@ type commands struct {
 	hooks         []installd.Hook
 	// shared means that the settings may reach someone who lacks the programs.
 	shared bool
+	// powerShell means that the agent runs its hooks in that.
+	powerShell bool
 	// outdated matches a whole command that ours replaces, and mention any use of our programs.
 	outdated, mention *regexp.Regexp
 }
@@ -60,6 +63,9 @@ func (s *commands) program(name string) string {
 	if rest, ok := s.underHome(); ok && text.Only(rest, "/._- ") {
 		return `"$HOME/` + rest + "/" + name + `"`
 	}
+	if s.powerShell {
+		return "'" + strings.ReplaceAll(s.bin+"/"+name, "'", "''") + "'"
+	}
 	return text.Shell(s.bin + "/" + name)
 }
 
@@ -70,6 +76,7 @@ func (s *commands) typed() string { return cli.ShellDir(s.bin, s.userHome) }
 func (s *commands) forAgent(name string) *commands {
 	other := *s
 	other.agent = name
+	other.powerShell = runtime.GOOS == "windows" && name != agent.Default
 	return &other
 }
 
@@ -77,19 +84,36 @@ func (s *commands) hook(h installd.Hook) string { return s.spell(h, s.shared) }
 
 func (s *commands) spell(h installd.Hook, shared bool) string {
 	switch {
+	case s.powerShell: // version 5.1 has no ||
+		return "& " + s.program(h.Program) + installd.AgentFlag(h.Program, s.agent) + h.Args + "; exit 0"
 	case s.agent != agent.Default: // there, a missing program could block the prompt
 		return s.program(h.Program) + installd.AgentFlag(h.Program, s.agent) + h.Args + " || true"
 	case shared:
-		// The dot tells the program that this is a second copy, if the user's own settings run it too.
-		return s.program("./"+h.Program) + h.Args + " 2>/dev/null || true"
+		// A colleague who lacks the program sees nothing. Any other failure shows, and never blocks as status 2 would.
+		return s.secondCopy(h) + " || [ ! -e " + s.program(h.Program) + " ] || { echo '" + h.Program + " failed; run handoff-install --doctor' >&2; exit 1; }"
 	}
 	return s.program(h.Program) + h.Args
 }
 
-// runs reports whether command is a hook's, in either spelling.
+// secondCopy has a dot, which tells the program so if the user's own settings run it too.
+func (s *commands) secondCopy(h installd.Hook) string {
+	return s.program("./"+h.Program) + h.Args + " 2>/dev/null"
+}
+
+// runs reports whether command is a hook's, in any spelling that an install has written.
 func (s *commands) runs(command string, h installd.Hook) bool {
 	command = withoutVariables(command)
-	return command == s.spell(h, false) || command == s.spell(h, true)
+	inSh := *s
+	inSh.powerShell = false
+	return slices.Contains([]string{s.spell(h, false), s.spell(h, true), inSh.spell(h, false), s.secondCopy(h) + " || true"}, command)
+}
+
+// shell returns the arguments that run a command as the agent does.
+func (s *commands) shell(command string) []string {
+	if s.powerShell {
+		return []string{"powershell", "-NoProfile", "-Command", command}
+	}
+	return []string{"sh", "-c", command}
 }
 
 func (s *commands) statusLine() string { return s.program("handoff-statusline") }

@@ -95,6 +95,7 @@ func (in *Installer) Doctor() *Report {
 			d.checkWithSettings(own)
 		} else {
 			own.checkFiles()
+			own.checkShell()
 		}
 		t.check(own)
 	}

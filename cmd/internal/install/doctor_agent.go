@@ -1,17 +1,23 @@
 package install
 
 import (
+	"cmp"
+	"context"
 	"encoding/json"
+	"fmt"
 	"os"
+	"os/exec"
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/BurntSushi/toml"
 
 	"github.com/handoff-toolkit/handoff/cmd/internal/agent"
 	"github.com/handoff-toolkit/handoff/cmd/internal/sys"
 	installd "github.com/handoff-toolkit/handoff/install.d"
+	"github.com/handoff-toolkit/handoff/pkg/text"
 )
 
 // agentDoctor is the doctor as one agent's own checks see it.
@@ -42,6 +48,19 @@ func (d agentDoctor) checkFiles() {
 	}
 	if sound {
 		d.Passf("%s has %s%s", d.Title, d.SkillPrefix, strings.Join(installd.Skills, ", "+d.SkillPrefix))
+	}
+}
+
+// checkShell runs one of our programs as the agent would: in its shell, and as its hooks spell it.
+func (d agentDoctor) checkShell() {
+	command := d.hook(installd.Hook{Program: "handoff-stop", Args: " --version"})
+	ctx, cancel := context.WithTimeout(context.Background(), 20*time.Second)
+	defer cancel()
+	shell := d.shell(command)
+	cmd := exec.CommandContext(ctx, shell[0], shell[1:]...)
+	cmd.WaitDelay = time.Second
+	if out, err := cmd.CombinedOutput(); !strings.Contains(string(out), "handoff-stop "+installd.Version) {
+		d.Failf(d.Reinstall(), "%s does not run its hooks: %s", shell[0], text.Clip(cmp.Or(string(out), fmt.Sprint(err)), 300))
 	}
 }
 

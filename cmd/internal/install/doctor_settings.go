@@ -114,6 +114,7 @@ func (d *doctor) ownStatusLine() string {
 }
 
 func (d *doctor) checkStatusLine(wired bool) {
+	const withoutOurs = "the nudge works from the transcript, but only our status line sees a usage limit coming, so no Notes are saved before one"
 	add := d.reinstall
 	wrap := d.typed() + "/handoff-install --wrap-statusline"
 	if !wired {
@@ -122,12 +123,11 @@ func (d *doctor) checkStatusLine(wired bool) {
 	}
 	switch c := command(d.statusLine); {
 	case strings.Contains(c, "handoff-statusline"):
-		d.add(ok, "status line", "", "it shows the context and the handoff")
+		d.add(ok, "status line", "", "it shows the context and the handoff, and passes on a subscription's usage limits")
 	case d.statusLine.exists():
-		d.add(note, "status line", "to add ours after it, run "+wrap,
-			"yours was kept; the nudge works without ours, from the transcript")
+		d.add(note, "status line", "to add ours after it, run "+wrap, "yours was kept; "+withoutOurs)
 	default:
-		d.add(note, "status line", add, "there is none; the nudge works from the transcript")
+		d.add(note, "status line", add, "there is none; "+withoutOurs)
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/handoff-toolkit/handoff/cmd/internal/home"
 	"github.com/handoff-toolkit/handoff/cmd/internal/repo"
 	"github.com/handoff-toolkit/handoff/cmd/internal/sys"
 	installd "github.com/handoff-toolkit/handoff/install.d"
@@ -104,5 +105,16 @@ func (in *Installer) planPrograms(p *Plan, r *record) error {
 		}
 		p.set(path, before, files[executable(name)])
 	}
-	return nil
+	if !in.home.CustomDir {
+		return nil
+	}
+	return in.planMarker(p, regular("v=1\n", 0o600))
+}
+
+// planMarker writes or removes what tells the programs that they belong to this directory.
+func (in *Installer) planMarker(p *Plan, after file) error {
+	path := filepath.Join(in.dir, "bin", home.Marker)
+	before, err := look(path, maxFile)
+	p.set(path, before, after).silent = true
+	return err
 }

@@ -173,7 +173,7 @@ func (rm remover) planRemoval(p *Plan, r *record) error {
 	p.set(rm.recordPath(), r.stored, file{}).silent = true
 	drafts := rm.home.DraftsDir()
 	p.emptied = append(p.emptied, filepath.Dir(rm.recordPath()), drafts, filepath.Dir(drafts))
-	return nil
+	return rm.planMarker(p, file{})
 }
 
 // restore plans for path to hold what the install displaced, or else nothing.

@@ -162,11 +162,17 @@ func (s *Session) attach() {
 		state.Root = l.Store.Root
 		state.Worktree = l.Store.Worktree()
 	}
+	if l.Hook.Source == agent.Resume || l.Hook.Source == agent.Fork {
+		state.Resumed = true
+		state.Typed = false
+	}
 	if l.Env.PID != state.PID || l.Hook.Event == agent.SessionStart {
 		state.PID = l.Env.PID
 		state.ProcessStart = sys.ProcessStart(l.Env.PID)
 	}
-	state.Unattended = l.Env.Unattended || state.Teammate
+	// What the transcript says of its beginning need not hold once the session is resumed.
+	scripted := l.Env.Unattended || (l.Hook.Scripted && !state.Resumed)
+	state.Unattended = state.Teammate || (scripted && !state.Typed)
 	state.Phase = sessionlog.Running
 	state.Reason = ""
 	state.GitRecorded = false

@@ -100,7 +100,9 @@ func (l *Life) OwedBriefing() (source string, err error) {
 		return agent.Resume, nil
 	}
 	state, err := l.Update(l.Session, func(s *Session) error { return s.Reader().CatchUpTurn(nil) })
-	if state.Usage.Compacted > state.BriefedAt {
+	if !state.Briefed && err == nil { // the agent has dropped the request that held it
+		source = cmp.Or(state.Source, agent.Startup)
+	} else if state.Usage.Compacted > state.BriefedAt {
 		source = agent.Compact
 	}
 	return source, err
@@ -109,9 +111,14 @@ func (l *Life) OwedBriefing() (source string, err error) {
 // Briefed notes that the model has what it was owed.
 func (l *Life) Briefed() error {
 	_, err := l.Update(l.Session, func(s *Session) error {
+		err := s.Reader().CatchUpTurn(nil)
 		s.State.Briefed = true
 		s.State.BriefedAt = s.State.Usage.Compacted
-		return nil
+		s.State.Carrier = ""
+		if l.Hook.Event == agent.Prompt {
+			s.State.Carrier = sessionlog.NextRequest
+		}
+		return err
 	})
 	return err
 }

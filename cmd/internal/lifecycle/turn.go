@@ -17,15 +17,52 @@ import (
 // archiveEvery is how many lines make a turn's hook archive them, so that the end of a long session has little left to do.
 const archiveEvery = 1000
 
-// Prompted notes that the session has had a prompt, which claims the handoff that it loaded.
+// Prompted notes that a turn has begun, which claims the handoff that the session loaded.
 func (s *Session) Prompted() {
 	l := s.life
 	s.claim()
 	s.State.Busy = true
+	s.State.Turn = text.Head(l.Hook.PromptID, 64)
 	if l.Hook.Prompt != "" && !l.Env.SavesNothing {
 		record.Prompted(s.State, sessionlog.Prompt{Text: l.Hook.Prompt, Time: l.Now, Disputed: l.Hook.PromptIsDisputed})
 	}
 	s.openTranscript()
+}
+
+// BeginsTurn reports whether a hook between tool calls is the first of its turn, as where no prompt began that.
+func (l *Life) BeginsTurn(state *sessionlog.State) bool {
+	if turn := text.Head(l.Hook.PromptID, 64); turn != "" {
+		return turn != state.Turn
+	}
+	return !state.Busy
+}
+
+// Glance returns the caller's state with the transcript's latest figures. It takes no lock and stores nothing,
+// and says whether so much was unread that storing it would spare the next hook.
+func (l *Life) Glance() (state sessionlog.State, worthStoring bool) {
+	const much = 32 << 10
+	state, known := sessionlog.ReadState(l.Store, l.Session)
+	state.Transcript = cmp.Or(l.Hook.Transcript, state.Transcript)
+	unread := sys.Size(state.Transcript) - max(state.Usage.Read, state.Reading.Position.Offset)
+	if !known || unread > much {
+		return state, true
+	}
+	r := record.Recorder{State: &state, Agent: l.Agent}
+	if unread != 0 && r.Open(0) == nil {
+		defer r.Close()
+		r.ReadUsage()
+	}
+	return state, state.Phase != sessionlog.Running
+}
+
+// Gauge brings the session's figures up to date. Once it has been asked for Notes, no compaction may be passed over.
+func (s *Session) Gauge() error {
+	if s.State.Reminders.Asked > 0 {
+		return s.Reader().CatchUpTurn(nil)
+	}
+	s.openTranscript()
+	s.ReadUsage()
+	return nil
 }
 
 func (s *Session) claim() {
@@ -72,7 +109,7 @@ func (s *Session) Stopped() error {
 func (l *Life) Compacted(state *sessionlog.State) {
 	state.Usage.Compact(sys.Size(state.Transcript))
 	state.Usage.Tokens = 0
-	sessionlog.DropFigures(l.Store, state.ID)
+	sessionlog.DropContext(l.Store, state.ID)
 }
 
 // Wrote notes that the session has saved Notes.
@@ -80,6 +117,8 @@ func Wrote(state *sessionlog.State, doc *document.Document) {
 	state.Continue(doc.Meta, time.Now().UTC())
 	state.NotesTime = doc.Time
 	state.Worked = false
+	state.Reminders.Calls = 0
+	state.Reminders.NotesTokens = state.Usage.Tokens
 	state.Real = true
 	state.Label = ""
 }

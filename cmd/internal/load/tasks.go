@@ -80,7 +80,7 @@ func (v *View) settle(t *task.Task) *task.Task {
 		return t
 	}
 	left := v.session(state).Changes
-	last := cmp.Or(v.p.Store.LastOn(t.Branch, t.Work.Time), left.Head)
+	last := cmp.Or(v.p.Git.LastOn(t.Branch, t.Work.Time), left.Head)
 	neverCommitted := last == left.Head && len(left.Git.Uncommitted) > 0
 	if !neverCommitted && git.DefaultHas(last) {
 		t.State = task.Done

@@ -23,6 +23,7 @@ type Line struct {
 // FiguresOf takes the figures out of the status line's payload.
 func FiguresOf(h agent.Hook) sessionlog.Figures {
 	f := sessionlog.Figures{Window: h.Context.Window, Tokens: h.Context.Tokens, Percent: -1, Model: text.Head(text.Line(h.Model), 200)}
+	f.Limits = h.Limits
 	if h.Context.HasPercent {
 		f.Percent = h.Context.Percent
 		f.Tokens = cmp.Or(f.Tokens, f.Window*f.Percent/100)
@@ -35,6 +36,9 @@ func NewLine(model, handoff string, client sessionlog.Figures, compaction agent.
 	line := Line{Model: model, Handoff: handoff}
 	window := client.Window
 	percent := client.Percent
+	if client.Tokens == 0 { // nothing bears out what we assume
+		compaction.Usual = 0
+	}
 	if config.Window > 0 {
 		window = config.Window
 		percent = -1

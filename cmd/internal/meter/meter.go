@@ -22,6 +22,7 @@ type Config struct {
 	NoStatusline, NoDesktopMode                 bool
 	ReinjectKB, HealthPrompts                   int64
 	NoHealthWarning                             bool
+	AutoNotes                                   bool
 }
 
 // Inputs is everything that a figure can come from.
@@ -36,7 +37,9 @@ type Inputs struct {
 
 // Figure is how full the context is. With no Window there is no Percent.
 type Figure struct {
-	Tokens, Window, Percent   int64
+	Tokens, Window, Percent int64
+	// Point is how many tokens make the agent compact. It is 0 unless both that and Tokens are known.
+	Point                     int64
 	TokenSource, WindowSource string
 	Disproved                 bool // usage exceeded the window that we had assumed
 	Overdue                   bool // it is past the point at which the agent should compact
@@ -64,7 +67,11 @@ func Measure(in Inputs, config Config) (f Figure) {
 		f.Window = 0
 		f.Disproved = true
 	}
-	if limit := compactsAt(f.Window, status, in.Compaction); limit < f.Window && config.Window == 0 {
+	limit := compactsAt(f.Window, status, in.Compaction)
+	if f.TokenSource != fromEstimate {
+		f.Point = max(0, limit-in.Compaction.Reserve*cmp.Or(in.Compaction.Percent, 100)/100)
+	}
+	if limit < f.Window && config.Window == 0 {
 		f.Overdue = f.Tokens > limit
 		if !f.Overdue {
 			f.Window = limit

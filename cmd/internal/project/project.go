@@ -3,6 +3,7 @@
 package project
 
 import (
+	"cmp"
 	"path/filepath"
 	"sync"
 	"time"
@@ -48,7 +49,7 @@ func LimitsFor(event agent.Event) Limits {
 	switch event {
 	case agent.SessionEnd: // the agent allows 1.5 s, and the next load catches up
 		return Limits{Timeout: 700 * time.Millisecond, CatchUp: 400 * time.Millisecond}
-	case agent.Prompt: // the user is waiting
+	case agent.Prompt, agent.ToolDone: // the user is waiting
 		return Limits{Timeout: 2 * time.Second}
 	default:
 		return Limits{Timeout: 10 * time.Second}
@@ -98,11 +99,24 @@ func Open(o Options, r sys.Reporter) (*Project, error) {
 	if !p.known {
 		p.convert()
 	}
-	if p.Session == "" && p.Env.PID != 0 && p.Agent.Traits().HidesSession {
-		states, _ := sessionlog.List(p.Store)
-		p.Session = lifecycle.SessionOfProcess(states, p.Env.PID, sys.ProcessStart(p.Env.PID))
+	if p.Env.PID != 0 && p.Agent.Traits().HidesSession {
+		p.findSession()
 	}
 	return p, nil
+}
+
+// findSession goes by the agent's process: for a command, and for an end under an id that no other hook had.
+func (p *Project) findSession() {
+	strayEnd := p.Hook.Event == agent.SessionEnd && !sys.Exists(sessionlog.Path(p.Store, p.Session))
+	if p.Session != "" && !strayEnd {
+		return
+	}
+	states, _ := sessionlog.List(p.Store)
+	id := lifecycle.SessionOfProcess(states, p.Env.PID, sys.ProcessStart(p.Env.PID))
+	p.Session = cmp.Or(id, p.Session)
+	if strayEnd && id != "" {
+		p.Hook = agent.Hook{Event: agent.SessionEnd, Session: id, Cwd: p.Hook.Cwd, Reason: p.Hook.Reason}
+	}
 }
 
 // At returns the same run in another checkout.

@@ -48,7 +48,7 @@ func wait(p *project.Project, raw string, r Request) (*Written, error) {
 	for _, warning := range written.Warnings {
 		p.Report.Tellf("warning: %s", warning)
 	}
-	p.Report.Tellf("the Notes are saved, and will be published when this turn ends")
+	p.Report.Tellf("the Notes are saved, and a hook will publish them")
 	return written, nil
 }
 
@@ -59,4 +59,11 @@ func waitedWith(draft string) Request {
 		return Request{}
 	}
 	return Request{Close: w.Close, Takeover: w.Takeover, Label: w.Label, Export: w.Export}
+}
+
+// WaitingDraft publishes Notes that a command had to leave. Unlike a draft that the model is still working on, they are final.
+func WaitingDraft(p *project.Project) {
+	if p.Agent.Traits().Sandboxes && sys.Exists(requestPath(p.DraftPath())) {
+		LeftDraft(p)
+	}
 }

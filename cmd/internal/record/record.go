@@ -196,9 +196,11 @@ func (r *Recorder) take(e transcript.Event) {
 	} else if !e.Subagent {
 		e.Copied = e.Offset < state.Copied
 		state.Usage.Observe(e)
+		noteCarrier(state, e)
 	}
 	if e.Kind == transcript.Result {
 		e.Tool = new(digest.ShortenCommand(*e.Tool)) // once, for the log and the dump
+		noteCall(state, e)
 	}
 	kept, isKept := digest.Trim(e)
 	if isKept && e.Kind != transcript.Result {

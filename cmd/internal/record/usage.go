@@ -42,9 +42,10 @@ func (r *Recorder) readUsageFrom(start int64) (turns int64, done bool) {
 			return true
 		}
 		r.State.Usage.Observe(e)
+		noteDriver(r.State, e)
 		switch e.Kind {
 		case transcript.Usage, transcript.Compaction:
-			done = true
+			done = done || e.Tokens > 0 || e.Kind == transcript.Compaction
 		case transcript.Request, transcript.Call, transcript.Reply, transcript.Interrupt:
 			if e.Kind == transcript.Request && last == transcript.Reply {
 				turns++

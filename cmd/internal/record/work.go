@@ -15,13 +15,7 @@ func NoteWork(state *sessionlog.State, e transcript.Event, replaying bool) {
 	if !e.Subagent && e.Branch != "" {
 		state.Branch = e.Branch
 	}
-	if e.Driver == transcript.Teammate {
-		state.Teammate = true
-	}
-	// A hook knows better, unless it is a teammate's.
-	if e.Driver != "" && (state.Teammate || state.PID == 0) {
-		state.Unattended = true
-	}
+	noteDriver(state, e)
 	switch {
 	case e.Kind == transcript.Request && !digest.IsBareHandoff(e.Text):
 		state.Requests++
@@ -36,6 +30,41 @@ func NoteWork(state *sessionlog.State, e transcript.Event, replaying bool) {
 	tooLate := lag > time.Minute && !replaying
 	if e.Time.IsZero() || lag < 0 || tooLate {
 		state.Worked = true
+	}
+}
+
+// noteDriver takes the transcript's word on who is at the keyboard.
+func noteDriver(state *sessionlog.State, e transcript.Event) {
+	ofEarlierRun := e.Copied || (state.Resumed && e.Time.Before(state.Attached))
+	state.Teammate = state.Teammate || e.Driver == transcript.Teammate
+	switch {
+	case state.Teammate:
+		state.Unattended = true
+	case e.Typed && !e.Subagent && !ofEarlierRun:
+		state.Typed = true
+		state.Unattended = false
+	case e.Driver != "" && state.PID == 0 && !state.Typed: // a hook knows better
+		state.Unattended = true
+	}
+}
+
+// noteCall counts the work since the last Notes, apart from saving them.
+func noteCall(state *sessionlog.State, result transcript.Event) {
+	isOlder := !result.Time.IsZero() && result.Time.Before(state.NotesTime) && state.NotesTime.Sub(result.Time) < time.Minute
+	saves := result.Tool.Shell != nil && result.Tool.Shell.OnlyHandoff
+	if state.WroteNotes() && !isOlder && !saves {
+		state.Reminders.Calls++
+	}
+}
+
+// noteCarrier follows the request that held the briefing. If the agent drops it, another is owed.
+func noteCarrier(state *sessionlog.State, e transcript.Event) {
+	switch {
+	case e.Kind == transcript.Request && state.Carrier == sessionlog.NextRequest:
+		state.Carrier = e.Record
+	case e.Kind == transcript.Dropped && e.Record == state.Carrier:
+		state.Briefed = false
+		state.Carrier = ""
 	}
 }
 

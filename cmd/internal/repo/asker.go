@@ -2,13 +2,10 @@ package repo
 
 import (
 	"context"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
 	"time"
-
-	"github.com/handoff-toolkit/handoff/cmd/internal/sys"
 )
 
 // Asker asks git each question once, and all within one time limit.
@@ -95,18 +92,3 @@ func (a *Asker) Commit(rev string) (Commit, error) { return a.checkout.Commit(a.
 
 // Contains is [Checkout.Contains].
 func (a *Asker) Contains(hash string) bool { return a.checkout.Contains(a.Context(), hash) }
-
-// HasMerged reports whether HEAD has all of a branch, here or as a remote last had it.
-func (a *Asker) HasMerged(branch string) bool {
-	merged, _ := a.checkout.git(a.Context(), "for-each-ref", "--merged=HEAD", "--format=%(refname)", "refs/heads/"+branch, "refs/remotes/*/"+branch) // or it is not
-	if sys.Exists(filepath.Join(a.checkout.CommonDir, "refs", "heads", branch)) {
-		return strings.Contains(merged, "refs/heads/")
-	}
-	return merged != ""
-}
-
-// HasBranch reports whether there is one of that name.
-func (a *Asker) HasBranch(branch string) bool {
-	_, err := a.checkout.git(a.Context(), "show-ref", "--verify", "--quiet", "refs/heads/"+branch)
-	return err == nil
-}

@@ -1,13 +1,9 @@
 package repo
 
 import (
-	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
-	"time"
 
-	"github.com/handoff-toolkit/handoff/cmd/internal/sys"
 	"github.com/handoff-toolkit/handoff/pkg/text"
 )
 
@@ -27,22 +23,6 @@ func (a *Asker) DefaultHas(hash string) bool {
 	return holders != ""
 }
 
-// LastOn returns the commit at which this checkout last left a branch, if that was after a time.
-func (c Checkout) LastOn(branch string, after time.Time) (hash string) {
-	reflog, _, _ := sys.Read(filepath.Join(c.GitDir, "logs", "HEAD"), 32<<20) // without one, nothing is known
-	for line := range strings.Lines(reflog) {
-		header, message, _ := strings.Cut(line, "\t")
-		words := strings.Fields(header)
-		if len(words) < 4 || !strings.HasPrefix(message, "checkout: moving from "+branch+" to ") {
-			continue
-		}
-		if seconds, _ := strconv.ParseInt(words[len(words)-2], 10, 64); seconds >= after.Unix() {
-			hash = words[0]
-		}
-	}
-	return hash
-}
-
 // Unpushed returns a branch's newest commits that no remote is known to have, a line each.
 func (a *Asker) Unpushed(branch string) []string {
 	tip := "HEAD"
@@ -51,4 +31,17 @@ func (a *Asker) Unpushed(branch string) []string {
 	}
 	out, _ := a.checkout.git(a.Context(), "log", "--max-count=20", "--format=%h %s", tip, "--not", "--remotes", "--") // it fails before the first commit
 	return slices.DeleteFunc(strings.Split(out, "\n"), func(line string) bool { return line == "" })
+}
+
+// HasMerged reports whether HEAD has all of a branch, here or as a remote last had it.
+func (a *Asker) HasMerged(branch string) bool {
+	local := "refs/heads/" + branch
+	merged, _ := a.checkout.git(a.Context(), "for-each-ref", "--merged=HEAD", "--format=%(refname)", local, "refs/remotes/*/"+branch) // or it is not
+	return slices.Contains(strings.Fields(merged), local) || (merged != "" && !a.HasBranch(branch))
+}
+
+// HasBranch reports whether there is one of that name.
+func (a *Asker) HasBranch(branch string) bool {
+	_, err := a.checkout.git(a.Context(), "show-ref", "--verify", "--quiet", "refs/heads/"+branch)
+	return err == nil
 }

@@ -125,7 +125,7 @@ func (c Checkout) Status(ctx context.Context) (*Status, error) {
 			s.Changes = append(s.Changes, renamed)
 		}
 	}
-	s.setUnfinished(c.unfinished())
+	s.setUnfinished(c.unfinished(ctx))
 	return s, nil
 }
 

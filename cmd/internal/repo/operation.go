@@ -2,30 +2,32 @@ package repo
 
 import (
 	"cmp"
+	"context"
 	"path/filepath"
-	"strconv"
 	"strings"
-	"time"
 
 	"github.com/handoff-toolkit/handoff/cmd/internal/sys"
 	"github.com/handoff-toolkit/handoff/pkg/text"
 )
 
-// The functions here read git's own files, which costs no process.
-
 // unfinished describes the operation that git is in the middle of, and names the branch that a
 // rebase has left for now.
-func (c Checkout) unfinished() (operation, branch string) {
+// It reads git's own files, which costs no process.
+func (c Checkout) unfinished(ctx context.Context) (operation, branch string) {
 	for _, dir := range []string{"rebase-merge", "rebase-apply"} {
 		if sys.IsDir(filepath.Join(c.GitDir, dir)) {
 			head, _, _ := sys.Read(filepath.Join(c.GitDir, dir, "head-name"), 4<<10) // git am has none
 			return "a rebase", text.Between(strings.TrimSpace(head), "refs/heads/", "")
 		}
 	}
+	refs := ""
+	if sys.IsDir(filepath.Join(c.GitDir, "reftable")) { // there, these two are no files
+		refs, _ = c.git(ctx, "for-each-ref", "--include-root-refs", "CHERRY_PICK_HEAD", "REVERT_HEAD") // in doubt, there is none
+	}
 	for _, known := range [][2]string{
 		{"MERGE_HEAD", "a merge"}, {"CHERRY_PICK_HEAD", "a cherry-pick"}, {"REVERT_HEAD", "a revert"}, {"BISECT_LOG", "a bisect"},
 	} {
-		if sys.Exists(filepath.Join(c.GitDir, known[0])) {
+		if sys.Exists(filepath.Join(c.GitDir, known[0])) || strings.Contains(refs, known[0]) {
 			return known[1], ""
 		}
 	}
@@ -44,26 +46,4 @@ func (s *Status) setUnfinished(operation, branch string) {
 	if len(s.conflicts) > 0 {
 		s.Unfinished += ", with conflicts in " + text.Opening(text.Path(strings.Join(s.conflicts, ", ")), 200)
 	}
-}
-
-// MadeHere returns the subjects of the commits that were made in this checkout since a time, as
-// opposed to pulled or checked out. known is false if git keeps no reflog to tell.
-func (c Checkout) MadeHere(since time.Time) (subjects []string, known bool) {
-	reflog, _, err := sys.Read(filepath.Join(c.GitDir, "logs", "HEAD"), 32<<20)
-	if err != nil {
-		return nil, false
-	}
-	for line := range strings.Lines(reflog) {
-		header, message, _ := strings.Cut(strings.TrimSpace(line), "\t")
-		action, subject, _ := strings.Cut(message, ": ")
-		if !text.HasAnyPrefix(action, "commit", "cherry-pick", "revert") {
-			continue
-		}
-		_, when, _ := strings.Cut(header, "> ")
-		seconds, _, _ := strings.Cut(when, " ")
-		if n, _ := strconv.ParseInt(seconds, 10, 64); n >= since.Unix() {
-			subjects = append(subjects, subject)
-		}
-	}
-	return subjects, true
 }

@@ -89,6 +89,18 @@ func List(s *store.Store) (states States, lost []string) {
 	return states, lost
 }
 
+// ChangedSince returns the sessions whose logs were written at a time or later, without reading them.
+func ChangedSince(s *store.Store, t time.Time) (ids []string) {
+	const coarse = 20 * time.Millisecond // a file's clock lags
+	for _, name := range sys.Names(s.SessionsDir()) {
+		id := text.Between(name, store.StatePrefix, logSuffix)
+		if agent.ValidID(id) && sys.Modified(Path(s, id)).Add(coarse).After(t) {
+			ids = append(ids, id)
+		}
+	}
+	return ids
+}
+
 // Count returns how many logs there are, without reading them.
 func Count(s *store.Store) int {
 	isOther := func(name string) bool { return !strings.HasPrefix(name, store.StatePrefix) }
@@ -120,7 +132,8 @@ func Remove(s *store.Store, state *State) (removed bool, err error) {
 func Sweep(s *store.Store, now time.Time) {
 	sys.Sweep(s.SessionsDir(), now.AddDate(0, 0, -7), func(name string) bool {
 		if id, ok := strings.CutPrefix(name, figuresPrefix); ok {
-			return ReadFigures(s, id, now).Window > 0 // or it is not ours
+			figures := ReadFigures(s, id, now)
+			return figures.Window > 0 || figures.Limits != nil // or it is not ours
 		}
 		return text.HasAnyPrefix(name, "."+store.StatePrefix, "."+figuresPrefix, cachePrefix)
 	})

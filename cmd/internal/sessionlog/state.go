@@ -96,6 +96,9 @@ type State struct {
 	PID          int    `json:"pid,omitempty"`
 	ProcessStart string `json:"process_start,omitempty"`
 	Teammate     bool   `json:"teammate,omitempty"`
+	// Typed means that the agent has vouched for a person in this run of it, and Resumed that this is not its first run.
+	Typed   bool `json:"typed,omitempty"`
+	Resumed bool `json:"resumed,omitempty"`
 	// Private means that it runs with HANDOFF_ARCHIVE=0.
 	Private bool `json:"private,omitempty"`
 
@@ -106,6 +109,8 @@ type State struct {
 	// Briefed means that the model got its briefing at a prompt, and BriefedAt is Usage.Compacted as it was then.
 	Briefed   bool  `json:"has_briefing,omitempty"`
 	BriefedAt int64 `json:"briefed_at,omitempty"`
+	// Carrier is the record of the request that held the briefing, or NextRequest until the transcript shows that.
+	Carrier string `json:"carrier,omitempty"`
 
 	// Parent is the handoff that the session loaded or last wrote, as of ParentTime.
 	Parent     string    `json:"parent,omitempty"`
@@ -124,11 +129,14 @@ type State struct {
 	Marks []Mark `json:"marks,omitempty"`
 
 	// Busy means that a prompt has come, and no Stop since.
-	Busy     bool   `json:"busy,omitempty"`
-	Turns    int    `json:"turns,omitempty"` // that the Stop hook saw
-	RanShell bool   `json:"ran_shell,omitempty"`
-	Trigger  string `json:"trigger,omitempty"` // of the last compaction
-	Heard    Heard  `json:"heard,omitzero"`
+	Busy bool   `json:"busy,omitempty"`
+	Turn string `json:"turn,omitempty"` // the agent's id for the last one
+	// Beside are the sessions that were in mid-turn when it last looked, and may work on with no hook.
+	Beside   []string `json:"beside,omitempty"`
+	Turns    int      `json:"turns,omitempty"` // that the Stop hook saw
+	RanShell bool     `json:"ran_shell,omitempty"`
+	Trigger  string   `json:"trigger,omitempty"` // of the last compaction
+	Heard    Heard    `json:"heard,omitzero"`
 
 	Reading Reading `json:"reading,omitzero"`
 	// Copied is where a fork's own records begin. It is Unsought until the fork's first read.
@@ -148,6 +156,9 @@ type Mark struct {
 	Done bool      `json:"done,omitempty"`
 	Time time.Time `json:"time"`
 }
+
+// NextRequest is [State.Carrier] while that is still to come.
+const NextRequest = "next"
 
 // Unsought is [State.Copied] while that is still to be found.
 const Unsought = -1

@@ -1,6 +1,7 @@
 package sessionlog
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/handoff-toolkit/handoff/pkg/transcript"
@@ -16,8 +17,9 @@ type Usage struct {
 	Window   int64  `json:"window,omitempty"`
 	WindowOf string `json:"window_of,omitempty"`
 	// Compacted is one past where the last compaction happened, or 0 if none has.
-	Compacted int64 `json:"compacted,omitempty"`
-	Read      int64 `json:"read,omitempty"`
+	Compacted int64  `json:"compacted,omitempty"`
+	Read      int64  `json:"read,omitempty"`
+	Limits    Limits `json:"limits,omitempty"`
 }
 
 // Observe takes an event of the session's main thread.
@@ -27,12 +29,28 @@ func (u *Usage) Observe(e transcript.Event) {
 		u.ModelID = e.Model
 	case e.Kind == transcript.Compaction:
 		u.Compact(e.Offset)
-	case e.Kind == transcript.Usage && e.Offset >= max(u.Compacted-1, u.At):
-		u.Tokens = e.Tokens
-		u.At = e.Offset
-		u.Model = e.Model
+	case e.Kind == transcript.Usage && e.Offset >= u.At:
+		u.Limits = u.Limits.With(e.Limits...)
 		u.Learn(e.Model, e.Window)
+		if e.Tokens > 0 && e.Offset >= u.Compacted-1 {
+			u.Tokens = e.Tokens
+			u.At = e.Offset
+			u.Model = e.Model
+		}
 	}
+}
+
+// Limits holds the latest word on each of an account's.
+type Limits []transcript.Limit
+
+// With returns them with newer figures. A limit that those lack stands, since silence is no reset.
+func (l Limits) With(newer ...transcript.Limit) Limits {
+	const most = 8
+	for _, limit := range newer {
+		l = slices.DeleteFunc(slices.Clone(l), func(old transcript.Limit) bool { return old.Name == limit.Name })
+		l = append(l[max(0, len(l)+1-most):], limit)
+	}
+	return l
 }
 
 // Learn notes a model's window, if the agent has stated it.
@@ -67,4 +85,10 @@ type Reminders struct {
 	Prompts int64 `json:"prompts,omitempty"`
 	Turns   int64 `json:"turns,omitempty"`
 	Warned  bool  `json:"warned,omitempty"`
+	// Asked is one past the compaction since which the model was asked for Notes, and AskedAt the limits for which it was.
+	Asked   int64  `json:"asked,omitempty"`
+	AskedAt Limits `json:"asked_at,omitempty"`
+	// Calls have ended since the last Notes, which were written with NotesTokens in the context.
+	Calls       int64 `json:"calls,omitempty"`
+	NotesTokens int64 `json:"notes_tokens,omitempty"`
 }

@@ -3,13 +3,20 @@ package claudecode
 import (
 	"io"
 	"path/filepath"
+	"strings"
 
 	"github.com/buger/jsonparser"
 
 	"github.com/handoff-toolkit/handoff/cmd/internal/agent"
 )
 
-// ParseHook implements [agent.Agent]. The client's names for events and sources are ours.
+// names holds the event that comes once for all the calls of a reply, failed ones too.
+var names = agent.Names{{"PostToolBatch", agent.ToolDone}}
+
+// goesOn opens the prompt with which the client resumes by itself. The payload does not say that nobody typed it.
+const goesOn = "Your claude.ai usage limit has reset."
+
+// ParseHook implements [agent.Agent]. The client's names for sources are ours.
 func (a *Agent) ParseHook(payload []byte) (agent.Hook, error) {
 	var h agent.Hook
 	err := jsonparser.ObjectEach(payload, func(key, value []byte, kind jsonparser.ValueType, _ int) (err error) {
@@ -21,7 +28,11 @@ func (a *Agent) ParseHook(payload []byte) (agent.Hook, error) {
 		return err
 	})
 	h.MovedTo = movedTo(h, a.Env().ProjectDir)
+	h.Event = names.Ours(string(h.Event))
 	h.Prompt = fromPerson(h.Prompt)
+	if strings.HasPrefix(h.Prompt, goesOn) {
+		h.Prompt = ""
+	}
 	h.PromptIsDisputed = readsAsClients(h.Prompt)
 	return h, err
 }
@@ -81,6 +92,11 @@ func setStatus(h *agent.Hook, key string, value []byte) {
 		h.ModelName, _ = jsonparser.GetString(value, "display_name")
 	case "workspace":
 		h.ProjectDir, _ = jsonparser.GetString(value, "project_dir")
+	case "rate_limits":
+		_ = jsonparser.ObjectEach(value, func(name, limit []byte, _ jsonparser.ValueType, _ int) error { // keep what can be read
+			h.Limits = append(h.Limits, agent.Spent(limitName(string(name)), limit, "used_percentage", "resets_at")...)
+			return nil
+		})
 	case "context_window":
 		h.Context.Window, _ = number(value, "context_window_size")
 		h.Context.Percent, h.Context.HasPercent = number(value, "used_percentage")
@@ -89,6 +105,11 @@ func setStatus(h *agent.Hook, key string, value []byte) {
 			h.Context.Tokens += tokens
 		}
 	}
+}
+
+func limitName(key string) string {
+	key = strings.Replace(key, "five_hour", "5-hour", 1)
+	return strings.ReplaceAll(strings.Replace(key, "seven_day", "7-day", 1), "_", " ")
 }
 
 func number(object []byte, keys ...string) (n int64, found bool) {
@@ -104,5 +125,5 @@ func (*Agent) Reply(w io.Writer, h agent.Hook, context, message string) error {
 	if !h.Event.TakesContext() {
 		context = ""
 	}
-	return agent.WriteReply(w, string(h.Event), context, message)
+	return agent.WriteReply(w, names.Theirs(h.Event), context, message)
 }

@@ -17,6 +17,7 @@ func (p *parser) request(r *record, body string, midTurn bool) {
 	}
 	e := p.event(transcript.Request, body)
 	e.MidTurn = midTurn
+	e.Typed = field(r.origin, "kind") == "human"
 	if e.Subagent {
 		p.emit(e)
 		return

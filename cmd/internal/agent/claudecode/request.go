@@ -73,7 +73,7 @@ func readsAsClients(s string) bool {
 	}
 	return text.HasAnyPrefix(s, "Caveat: The messages below were generated", "Base directory for this skill:",
 		"Stop hook feedback:", "[Image: source:", "[Image: original ", "Operation stopped by hook",
-		"Args from unknown skill:", "Your task is to create a detailed summary of the conversation")
+		goesOn, "Args from unknown skill:", "Your task is to create a detailed summary of the conversation")
 }
 
 // isTaskRecord recognises the JSON that the client queues when it starts a task.

@@ -15,13 +15,7 @@ import (
 // Compaction implements [agent.Agent].
 func (a *Agent) Compaction(root, model string) (c agent.Compaction) {
 	model = strings.TrimSuffix(model, "[1m]")
-	if bareModel(model) == "claude-opus-5-6" {
-		c.Usual = 400_000 // no payload holds it
-	}
-	percent, _ := strconv.ParseFloat(a.getenv("CLAUDE_AUTOCOMPACT_PCT_OVERRIDE"), 64) // 0 if unset
-	if percent >= 1 && percent < 100 {
-		c.Percent = int64(percent)
-	}
+
 	c.Window, _ = strconv.ParseInt(a.getenv("CLAUDE_CODE_AUTO_COMPACT_WINDOW"), 10, 64) // 0 if unset
 	for _, name := range []string{"settings.local.json", "settings.json"} {
 		if c.Window <= 0 {
@@ -32,6 +26,16 @@ func (a *Agent) Compaction(root, model string) (c agent.Compaction) {
 	if c.Window == 0 {
 		settings, _ := os.ReadFile(filepath.Join(a.configDir, "settings.json")) // often a symlink, and often absent
 		c.Window = autoCompactWindow(string(settings), model)
+	}
+	switch percent, _ := strconv.ParseFloat(a.getenv("CLAUDE_AUTOCOMPACT_PCT_OVERRIDE"), 64); { // 0 if unset
+	case percent >= 1 && percent < 100: // this drops the default
+		c.Percent = int64(percent)
+		c.Reserve = 20_000
+	case a.Window(model) == large:
+		c.Usual = 400_000 // no payload holds it
+		c.Reserve = 33_000
+	case c.Window > 0:
+		c.Reserve = 33_000
 	}
 	return c
 }
@@ -48,9 +52,15 @@ func autoCompactWindow(content, model string) int64 {
 		agent.Count(settings, key))
 }
 
+// The sizes of the models' windows.
+const (
+	small = 200_000
+	large = 1_000_000
+)
+
 // Window implements [agent.Agent].
 func (a *Agent) Window(model string) int64 {
-	const small, large = 200_000, 1_000_000
+
 	name, ok := strings.CutPrefix(bareModel(model), "claude-")
 	if !ok {
 		return 0

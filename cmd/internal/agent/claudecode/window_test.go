@@ -17,19 +17,20 @@ func TestCompaction(t *testing.T) {
 		variables                    map[string]string
 		want                         agent.Compaction
 	}{
-		{name: "nothing set", model: model},
-		{name: "a model that compacts early by itself", model: "claude-opus-5-6[1m]", want: agent.Compaction{Usual: 400_000}},
-		{name: "set for this model", model: model + "[1m]", users: perModel, want: agent.Compaction{Window: 300_000}},
-		{name: "set for another", model: "claude-sonnet-5", users: perModel, want: agent.Compaction{Window: 500_000}},
-		{name: "saved on Windows", model: model, users: "\ufeff" + perModel + "\r\n", want: agent.Compaction{Window: 300_000}},
+		{name: "a model that waits for the API to refuse", model: "claude-sonnet-4-5"},
+		{name: "nothing set", model: model, want: agent.Compaction{Usual: 400_000, Reserve: 33_000}},
+		{name: "a model that compacts early by itself", model: "claude-opus-5-6[1m]", want: agent.Compaction{Usual: 400_000, Reserve: 33_000}},
+		{name: "set for this model", model: model + "[1m]", users: perModel, want: agent.Compaction{Window: 300_000, Usual: 400_000, Reserve: 33_000}},
+		{name: "set for another", model: "claude-sonnet-5", users: perModel, want: agent.Compaction{Window: 500_000, Usual: 400_000, Reserve: 33_000}},
+		{name: "saved on Windows", model: model, users: "\ufeff" + perModel + "\r\n", want: agent.Compaction{Window: 300_000, Usual: 400_000, Reserve: 33_000}},
 		{
 			name: "the project's wins", model: model, users: perModel, projects: `{"autoCompactWindow":150000}`,
-			want: agent.Compaction{Window: 150_000},
+			want: agent.Compaction{Window: 150_000, Usual: 400_000, Reserve: 33_000},
 		},
 		{
 			name: "variables win", model: model, users: perModel,
 			variables: map[string]string{"CLAUDE_CODE_AUTO_COMPACT_WINDOW": "120000", "CLAUDE_AUTOCOMPACT_PCT_OVERRIDE": "33"},
-			want:      agent.Compaction{Window: 120_000, Percent: 33},
+			want:      agent.Compaction{Window: 120_000, Percent: 33, Reserve: 20_000},
 		},
 	} {
 		t.Run(c.name, func(t *testing.T) {

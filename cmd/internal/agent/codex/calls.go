@@ -32,6 +32,7 @@ func (r *reader) modelItem(item []byte) {
 func (r *reader) call(id, name, input string) {
 	args := []byte(input)
 	tool := transcript.Tool{ID: id, Name: name, Input: input}
+	r.SetsGoal = name == "create_goal" || (name == "exec" && strings.Contains(input, "tools.create_goal"))
 	switch name {
 	case "exec":
 		r.script(id, input)

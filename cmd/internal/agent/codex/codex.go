@@ -7,7 +7,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"slices"
+	"runtime"
 	"strconv"
 	"strings"
 
@@ -15,6 +15,7 @@ import (
 
 	"github.com/handoff-toolkit/handoff/cmd/internal/agent"
 	"github.com/handoff-toolkit/handoff/cmd/internal/sys"
+	"github.com/handoff-toolkit/handoff/pkg/text"
 )
 
 // Agent is Codex CLI.
@@ -36,13 +37,27 @@ func (a *Agent) Traits() agent.Traits {
 	return agent.Traits{
 		Name: Name, Title: "Codex", Dir: a.dir, TranscriptsDir: filepath.Join(a.dir, "sessions"), SkillPrefix: "$",
 		SharesProcess: true, Sandboxes: true, ContextBytes: 9900,
+		NotesOnStdin: runtime.GOOS != "windows", // PowerShell has no heredoc
 	}
 }
 
 // Env implements [agent.Agent]. Only commands are told the session.
 func (a *Agent) Env() agent.Env {
 	pid := sys.Ancestor("codex")
-	return agent.Env{Session: a.getenv("CODEX_SESSION_ID"), PID: pid, Unattended: slices.Contains(sys.Arguments(pid), "exec")}
+	return agent.Env{Session: a.getenv("CODEX_SESSION_ID"), PID: pid, Unattended: runsOnce(sys.Arguments(pid))}
+}
+
+// runsOnce reports whether a command line's subcommand is one for scripts.
+func runsOnce(args []string) bool {
+	const withValue = "-c --config -m --model -p --profile -C --cd -s --sandbox -a --ask-for-approval -i --image --enable --disable --add-dir"
+	for i := 1; i < len(args); i++ {
+		if text.InList(withValue, args[i]) {
+			i++
+		} else if !strings.HasPrefix(args[i], "-") {
+			return text.InList("exec e review", args[i])
+		}
+	}
+	return false
 }
 
 // ParseHook implements [agent.Agent]. The client's names for events and sources are ours.
@@ -51,8 +66,9 @@ func (*Agent) ParseHook(payload []byte) (agent.Hook, error) {
 	h := agent.Hook{
 		Event: agent.Event(get("hook_event_name")), Session: get("session_id"), Transcript: get("transcript_path"), Cwd: get("cwd"),
 		Subagent: get("agent_id"), Source: get("source"), Reason: get("reason"), Trigger: get("trigger"),
-		Reply: get("last_assistant_message"), Prompt: typed(get("prompt")), Model: get("model"),
+		Reply: get("last_assistant_message"), Prompt: typed(get("prompt")), Model: get("model"), PromptID: get("turn_id"),
 	}
+	h.Scripted = isScripted(metaOf(h.Transcript))
 	_, transcriptKind, _, _ := jsonparser.Get(payload, "transcript_path") // a missing one says nothing
 	h.SavesNothing = transcriptKind == jsonparser.Null
 	if h.Cwd != "" {
@@ -86,5 +102,5 @@ func (a *Agent) Compaction(string, string) agent.Compaction {
 			return agent.Compaction{Window: limit}
 		}
 	}
-	return agent.Compaction{}
+	return agent.Compaction{Reserve: 13_600}
 }

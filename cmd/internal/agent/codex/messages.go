@@ -19,7 +19,14 @@ func typed(message string) string {
 		message = request
 	}
 	message = strings.TrimSpace(message)
-	const tags = "environment_context user_instructions skill hook_prompt user_shell_command user_action turn_aborted subagent_notification"
+	// The shorter heading could be the user's own, unless one of the app's comes before it.
+	firstLine, _, _ := strings.Cut(message, "\n")
+	opensWithContext := strings.HasPrefix(firstLine, "# ") && strings.HasSuffix(strings.TrimSpace(firstLine), ":")
+	if _, request, found := strings.Cut(message, "\n## My request:"); found && opensWithContext {
+		message = strings.TrimSpace(request)
+	}
+	const tags = `environment_context user_instructions skill hook_prompt user_shell_command user_action
+turn_aborted subagent_notification codex_internal_context`
 	isInstructions := strings.HasPrefix(message, "# AGENTS.md instructions") && strings.Contains(message, "<INSTRUCTIONS>")
 	injected := isInstructions || agent.OpensWithElement(message, tags)
 	if injected || message == planAccepted {
@@ -30,6 +37,7 @@ func typed(message string) string {
 
 func (r *reader) turnStarted(id string) {
 	r.Asked = false
+	r.SetsGoal = false
 	if strings.HasPrefix(id, "external-import-turn-") {
 		r.Mode = imported
 	} else if r.Mode == imported {
@@ -61,6 +69,17 @@ func (r *reader) request(message string) {
 	if e.Text != "" {
 		r.Emit(e)
 	}
+}
+
+// goal takes the objective of /goal, which is stated again whenever its status or its budget moves.
+func (r *reader) goal(goal []byte) {
+	objective := field(goal, "objective")
+	id := text.Hash(objective + field(goal, "createdAt"))[:8]
+	if objective != "" && id != r.Goal && !r.SetsGoal {
+		r.request(objective)
+	}
+	r.Goal = id
+	r.SetsGoal = false
 }
 
 func (r *reader) review(payload []byte) {

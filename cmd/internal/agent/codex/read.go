@@ -1,11 +1,10 @@
 package codex
 
 import (
+	"bufio"
 	"bytes"
 	"cmp"
 	"io"
-	"math"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -30,7 +29,7 @@ const maxBases = 64
 
 // Recognises implements [agent.Agent].
 func (*Agent) Recognises(head []byte) bool {
-	return text.InList("session_meta turn_context response_item event_msg", field(head, "type"))
+	return isCompressed(head) || text.InList("session_meta turn_context response_item event_msg", field(head, "type"))
 }
 
 // Read implements [agent.Agent]. Most things are in a rollout twice. It goes by the events, which the
@@ -38,7 +37,11 @@ func (*Agent) Recognises(head []byte) bool {
 func (a *Agent) Read(r io.Reader, c *agent.Position, visit func(transcript.Event) bool) error {
 	rd := &reader{Stream: &agent.Stream{Position: c, Visit: visit}, agent: a}
 	defer c.Recall(&rd.memo)()
-	return agent.Records(r, c, rd.record)
+	buffered := bufio.NewReaderSize(r, 16)
+	if head, _ := buffered.Peek(4); c.Offset == 0 && isCompressed(head) { // the read meets any error again
+		return rd.compressed(buffered)
+	}
+	return agent.Records(buffered, c, rd.record)
 }
 
 // memo is what the reader keeps from one read to the next.
@@ -48,6 +51,9 @@ type memo struct {
 	Depth int    `json:"depth,omitempty"`
 	// Asked means that the turn has had its request, so that another is typed in mid-turn.
 	Asked bool `json:"asked,omitempty"`
+	// Goal identifies the last one, and SetsGoal means that the next is the model's own.
+	Goal     string `json:"goal,omitempty"`
+	SetsGoal bool   `json:"sets_goal,omitempty"`
 }
 
 type reader struct {
@@ -60,7 +66,7 @@ type reader struct {
 
 func (r *reader) record(line []byte) (more bool) {
 	kind := field(line, "type")
-	if !text.InList("session_meta turn_context response_item event_msg compacted", kind) {
+	if !text.InList("session_meta turn_context response_item event_msg compacted token_usage_record", kind) {
 		return true
 	}
 	// The payload comes last, and finding its end would mean one more pass over it.
@@ -82,6 +88,8 @@ func (r *reader) record(line []byte) (more bool) {
 	case "compacted":
 		r.Emit(r.Event(transcript.Compaction, ""))
 		r.say(transcript.Summary, field(payload, "message"))
+	case "token_usage_record": // unlike token_count, it is there before the hook that follows a call
+		r.usage(transcript.Event{Tokens: agent.Count(payload, "usage", "total_tokens"), Model: r.Setting.Model})
 	case "event_msg":
 		r.event(payload)
 	default:
@@ -92,6 +100,10 @@ func (r *reader) record(line []byte) (more bool) {
 
 func isSubagent(meta []byte) bool {
 	return bytes.Contains(agent.Member(meta, "source"), []byte(`"subagent"`))
+}
+
+func isScripted(meta []byte) bool {
+	return field(meta, "source") == "exec" || field(meta, "thread_source") == "automation"
 }
 
 func (r *reader) meta(payload []byte) {
@@ -108,7 +120,7 @@ func (r *reader) meta(payload []byte) {
 	}
 	r.Setting.Dir = field(payload, "cwd")
 	r.Setting.Branch = field(payload, "git", "branch")
-	if field(payload, "source") == "exec" {
+	if isScripted(payload) {
 		r.Setting.Driver = transcript.Script
 	}
 }
@@ -121,7 +133,7 @@ func (r *reader) readBase(base []byte, session string) {
 		return
 	}
 	r.bases = append(r.bases, path)
-	file, err := os.Open(path)
+	file, err := openRollout(path)
 	if err != nil {
 		r.Damaged++
 		return
@@ -129,10 +141,10 @@ func (r *reader) readBase(base []byte, session string) {
 	defer file.Close()
 	end := agent.Count(base, "end_byte_offset")
 	var earlier agent.Position
-	err = agent.Records(io.NewSectionReader(file, 0, end), &earlier, r.record)
+	err = agent.Records(io.LimitReader(file, end), &earlier, r.record)
 	depth := r.Depth
 	if rewound := strings.Contains(filepath.Base(path), session); rewound && err == nil && !r.Stopped {
-		err = agent.Records(io.NewSectionReader(file, end, math.MaxInt64-end), &earlier, r.record)
+		err = agent.Records(file, &earlier, r.record)
 	}
 	r.Depth = depth
 	r.Damaged += earlier.Damaged
@@ -156,15 +168,20 @@ func (r *reader) event(payload []byte) {
 	case "collab_agent_spawn_end":
 		r.spawned(field(payload, "new_thread_id"))
 	case "token_count":
-		r.usage(agent.Member(payload, "info"))
+		r.counted(payload)
+	case "thread_goal_updated":
+		r.goal(agent.Member(payload, "goal"))
 	case "task_started":
+		r.usage(transcript.Event{Window: agent.Count(payload, "model_context_window")})
 		r.turnStarted(field(payload, "turn_id"))
 	case "task_complete":
+		r.Asked = false
 		r.leaveRunning()
 		r.say(transcript.APIError, field(payload, "error", "message"))
 	case "error":
 		r.say(transcript.APIError, field(payload, "message"))
 	case "turn_aborted":
+		r.Asked = false
 		r.GiveUp()
 		r.Emit(r.Event(transcript.Interrupt, ""))
 	case "thread_rolled_back":
@@ -200,15 +217,5 @@ func (r *reader) item(item []byte) {
 func (r *reader) say(kind transcript.Kind, words string) {
 	if words = strings.TrimSpace(words); words != "" {
 		r.Emit(r.Event(kind, words))
-	}
-}
-
-func (r *reader) usage(info []byte) {
-	e := r.Event(transcript.Usage, "")
-	e.Tokens = agent.Count(info, "last_token_usage", "total_tokens")
-	e.Window = agent.Count(info, "model_context_window")
-	e.Model = r.Setting.Model
-	if e.Tokens > 0 && !r.Skim {
-		r.Emit(e)
 	}
 }

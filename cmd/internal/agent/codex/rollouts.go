@@ -2,6 +2,7 @@ package codex
 
 import (
 	"bytes"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -12,7 +13,6 @@ import (
 
 	"github.com/handoff-toolkit/handoff/cmd/internal/agent"
 	"github.com/handoff-toolkit/handoff/cmd/internal/repo"
-	"github.com/handoff-toolkit/handoff/cmd/internal/sys"
 	"github.com/handoff-toolkit/handoff/pkg/text"
 )
 
@@ -71,16 +71,27 @@ func inDir(dir string) (paths []string) {
 }
 
 func isRollout(entry fs.DirEntry) bool {
-	return entry.Type().IsRegular() && text.Between(entry.Name(), "rollout-", ".jsonl") != ""
+	return entry.Type().IsRegular() && text.Between(strings.TrimSuffix(entry.Name(), compressedSuffix), "rollout-", ".jsonl") != ""
 }
 
-// describe reads the start of the first record, whose short fields come before its instructions.
+// metaOf reads the start of the first record, whose short fields come before its instructions.
+func metaOf(path string) []byte {
+	file, err := openRollout(path)
+	if err != nil {
+		return nil
+	}
+	defer file.Close()
+	head := make([]byte, 4<<10)
+	n, _ := io.ReadFull(file, head) // as much as there is
+	_, meta, _ := bytes.Cut(head[:n], []byte(`"payload":`))
+	return meta
+}
 func describe(path string) (t agent.Transcript, isSession bool) {
 	info, err := os.Stat(path)
 	if err != nil {
 		return t, false
 	}
-	_, meta, _ := bytes.Cut(sys.Head(path, 4<<10), []byte(`"payload":`))
+	meta := metaOf(path)
 	t = agent.Transcript{Session: field(meta, "id"), Dir: field(meta, "cwd"), Path: path, Size: info.Size(), Modified: info.ModTime()}
 	if t.Dir != "" {
 		t.Dir = repo.Resolve(t.Dir)
@@ -91,7 +102,7 @@ func describe(path string) (t agent.Transcript, isSession bool) {
 // ofThread returns the one of paths that holds a thread, or nothing.
 func ofThread(paths []string, id string) string {
 	for _, path := range paths {
-		if agent.ValidID(id) && strings.HasSuffix(path, id+".jsonl") {
+		if agent.ValidID(id) && strings.HasSuffix(strings.TrimSuffix(path, compressedSuffix), id+".jsonl") {
 			return path
 		}
 	}

@@ -23,6 +23,7 @@ var hooks = []installd.Hook{
 	{Event: "PostCompact", Program: "handoff-stop"},
 	{Event: "SessionEnd", Program: "handoff-write", Args: " --if-curated", Timeout: 3},
 	{Event: "SubagentStart", Program: "handoff-stop"},
+	{Event: "PostToolUse", Program: "handoff-stop"},
 }
 
 // Wiring implements [agent.Agent].
@@ -33,7 +34,11 @@ func (a *Agent) Wiring(c agent.Commands) agent.Wiring {
 	wording := installd.Wording{
 		Agent: Name, Prefix: "$", Argument: "whatever the user wrote after the skill's name", Draft: "--notes -",
 		Write:   "for stdin, not to a file: end each `handoff-write` command below with `<<'EOF'`, the Notes and `EOF`",
-		Trouble: "In the sandbox the command prints the path of a draft, which a hook publishes when your turn ends. That is success: ask for no approval.\n",
+		Trouble: "In the sandbox the command prints the path of a draft, which the next hook publishes. That is success: ask for no approval.\n",
+	}
+	if !a.Traits().NotesOnStdin {
+		wording.Draft = "--draft"
+		wording.Write = "with apply_patch to the path that `{{bin}}/handoff-write --draft-path` prints"
 	}
 	for _, name := range installd.Skills {
 		w.Files = append(w.Files, agent.File{Path: filepath.Join(a.dir, "skills", name, "SKILL.md"), Content: wording.PlainSkill(name, c.Bin)})

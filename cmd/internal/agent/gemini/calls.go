@@ -24,13 +24,13 @@ func (r *reader) call(call []byte) {
 		r.Call(tool, "")
 	}
 	status := field(call, "status")
-	if !text.InList("success error cancelled", status) {
+	if !isOver(status) {
 		return
 	}
 	r.Remember(tool.ID)
 	r.TakeID(tool.ID)
 	response := agent.Member(call, "result", "[0]", "functionResponse", "response")
-	output := cmp.Or(field(response, "error"), field(response, "output"))
+	output := withoutHooksText(cmp.Or(field(response, "error"), field(response, "output")))
 	tool.Agent = field(call, "agentId")
 	outcome := transcript.Succeeded
 	switch {
@@ -55,6 +55,16 @@ func (r *reader) call(call []byte) {
 		tool.Answers = answers(agent.Member(call, "args"), []byte(output))
 	}
 	r.Result(tool, outcome, output)
+}
+
+func isOver(status string) bool { return text.InList("success error cancelled", status) }
+
+// withoutHooksText drops what hooks have appended to a result. The client escapes any tag inside that.
+func withoutHooksText(result string) string {
+	for strings.HasSuffix(result, "</hook_context>") && strings.Contains(result, "<hook_context>") {
+		result = strings.TrimRight(result[:strings.LastIndex(result, "<hook_context>")], "\n")
+	}
+	return result
 }
 
 func toolOf(call []byte) transcript.Tool {

@@ -7,7 +7,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/buger/jsonparser"
@@ -15,6 +14,7 @@ import (
 
 	"github.com/handoff-toolkit/handoff/cmd/internal/agent"
 	"github.com/handoff-toolkit/handoff/cmd/internal/sys"
+	"github.com/handoff-toolkit/handoff/pkg/text"
 )
 
 // Agent is Gemini CLI.
@@ -44,26 +44,18 @@ func (a *Agent) projectsDir() string { return filepath.Join(a.dir, "tmp") }
 // Env implements [agent.Agent]. Commands are told no session, and find theirs by the process.
 func (a *Agent) Env() agent.Env {
 	pid := sys.Ancestor("node", "MainThread", "gemini", "bun")
-	printsOnce := slices.ContainsFunc(sys.Arguments(pid), func(arg string) bool { return arg == "-p" || arg == "--prompt" })
-	return agent.Env{ProjectDir: a.getenv("GEMINI_PROJECT_DIR"), PID: pid, Unattended: printsOnce || sys.LacksTerminal(pid)}
+	args := sys.Arguments(pid)
+	inEditor := agent.HasFlag(args, "--acp --experimental-acp") // its stdin is a pipe too
+	scripted := agent.HasFlag(args, "-p --prompt") || sys.LacksTerminal(pid)
+	return agent.Env{ProjectDir: a.getenv("GEMINI_PROJECT_DIR"), PID: pid, Unattended: scripted && !inEditor}
 }
 
-// events pairs the client's names with ours, where they differ.
-var events = [...][2]agent.Event{{"BeforeAgent", agent.Prompt}, {"AfterAgent", agent.Stop}, {"AfterTool", agent.ToolDone}}
-
-func translate(event agent.Event, from int) agent.Event {
-	for _, pair := range events {
-		if pair[from] == event {
-			return pair[1-from]
-		}
-	}
-	return event
-}
+var names = agent.Names{{"BeforeAgent", agent.Prompt}, {"AfterAgent", agent.Stop}, {"AfterTool", agent.ToolDone}}
 
 // ParseHook implements [agent.Agent]. It leaves the reply out, which is in the log by then.
 func (*Agent) ParseHook(payload []byte) (agent.Hook, error) {
 	h := agent.Hook{
-		Event:   translate(agent.Event(field(payload, "hook_event_name")), 0),
+		Event:   names.Ours(field(payload, "hook_event_name")),
 		Session: field(payload, "session_id"), Cwd: field(payload, "cwd"),
 		Source: field(payload, "source"), Reason: field(payload, "reason"), Trigger: field(payload, "trigger"),
 	}
@@ -76,7 +68,30 @@ func (*Agent) ParseHook(payload []byte) (agent.Hook, error) {
 		// The client's tool for writing accepts the project's own temporary directory.
 		h.DraftsDir = filepath.Join(filepath.Dir(filepath.Dir(path)), "handoff_drafts")
 	}
+	if h.Event == agent.ToolDone && field(payload, "tool_name") != delegate && awaitsSubagent(h.Transcript) {
+		h.Subagent = delegate
+	}
 	return h, nil
+}
+
+// delegate is the tool that runs a subagent.
+const delegate = "invoke_agent"
+
+// awaitsSubagent reports whether a log ends with a call to one that has not returned. Nothing else tells
+// a subagent's hook from its parent's.
+func awaitsSubagent(path string) (awaits bool) {
+	file, err := sys.OpenAny(path)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	_, _ = sys.LastLine(file, sys.Size(path), "{", func(line []byte) (bool, error) { // what cannot be read awaits none
+		agent.Each(line, func(call []byte) {
+			awaits = awaits || (field(call, "name") == delegate && !isOver(field(call, "status")))
+		}, "toolCalls")
+		return text.InList("user gemini", field(line, "type")), nil
+	})
+	return awaits
 }
 
 // Reply implements [agent.Agent]. Context at a start is dropped after /clear and in print mode harms the log.
@@ -84,7 +99,7 @@ func (*Agent) Reply(w io.Writer, h agent.Hook, context, message string) error {
 	if !h.Event.TakesContext() || h.Event == agent.SessionStart {
 		context = ""
 	}
-	return agent.WriteReply(w, string(translate(h.Event, 1)), context, message)
+	return agent.WriteReply(w, names.Theirs(h.Event), context, message)
 }
 
 // Window implements [agent.Agent].

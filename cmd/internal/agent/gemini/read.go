@@ -51,6 +51,8 @@ type memo struct {
 	Mode string `json:"mode,omitempty"`
 	// Undone is the request that a rewind has just named.
 	Undone string `json:"undone,omitempty"`
+	// Unanswered is the last request, until the model replies.
+	Unanswered string `json:"unanswered,omitempty"`
 }
 
 type reader struct {
@@ -85,9 +87,7 @@ func (r *reader) record(line []byte) (more bool) {
 	case "$patch":
 		r.Mode = ""
 	case "$rewindTo":
-		if r.Mode != cancelled {
-			r.Undone = field(line, "$rewindTo")
-		}
+		r.rewind(field(line, "$rewindTo"))
 	default:
 		if r.Setting.Session == "" && field(line, "type") == "" {
 			r.header(line)
@@ -96,6 +96,20 @@ func (r *reader) record(line []byte) (more bool) {
 		}
 	}
 	return !r.Stopped
+}
+
+// rewind follows the user's own, and the client's when a request was cancelled or refused before any reply.
+func (r *reader) rewind(to string) {
+	dropped := r.Event(transcript.Dropped, "")
+	dropped.Record = r.Unanswered
+	if r.Mode != cancelled {
+		r.Undone = to
+		dropped.Record = cmp.Or(r.Unanswered, to)
+	}
+	r.Unanswered = ""
+	if dropped.Record != "" {
+		r.Emit(dropped)
+	}
 }
 
 func (r *reader) header(header []byte) {
@@ -169,6 +183,7 @@ func (r *reader) user(message []byte) {
 		e.Follows = text.Hash(r.Undone)[:8] + " " + e.Follows
 	}
 	r.Undone = ""
+	r.Unanswered = r.Record
 	r.Mode = ""
 	r.GiveUp()
 	r.Emit(e)
@@ -212,6 +227,7 @@ func (r *reader) model(message []byte) {
 		return
 	}
 	r.Mode = ""
+	r.Unanswered = ""
 	calls := agent.Member(message, "toolCalls")
 	reply := r.Event(transcript.Reply, strings.TrimSpace(strings.Join(agent.Texts(message, "content"), "")))
 	reply.MidTurn = len(calls) > len("[]")

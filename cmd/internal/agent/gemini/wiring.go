@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"runtime"
 	"strings"
 
 	"github.com/handoff-toolkit/handoff/cmd/internal/agent"
@@ -18,6 +17,7 @@ var hooks = []installd.Hook{
 	{Event: "BeforeAgent", Program: "handoff-load"},
 	{Event: "BeforeAgent", Program: "handoff-stop"},
 	{Event: "AfterTool", Program: "handoff-load"},
+	{Event: "AfterTool", Program: "handoff-stop"},
 	{Event: "AfterAgent", Program: "handoff-stop"},
 	{Event: "SessionEnd", Program: "handoff-write", Args: " --if-curated"},
 }
@@ -40,11 +40,7 @@ func (a *Agent) Wiring(c agent.Commands) agent.Wiring {
 		add(extension+"commands/"+name+".toml", "# "+installd.SkillMark+"\ndescription = "+installd.JSON(description)+"\nprompt = "+installd.JSON(body)+"\n")
 	}
 	add(extension+"gemini-extension.json", `{"name":"handoff","version":`+installd.JSON(installd.Version)+`,"description":`+installd.JSON(installd.SkillMark)+"}\n")
-	if runtime.GOOS == "windows" { // its hooks run in PowerShell there
-		c.Hook = func(h installd.Hook) string {
-			return "& " + c.Program(h.Program) + installd.AgentFlag(h.Program, Name) + h.Args + "; exit 0"
-		}
-	}
+
 	add(extension+"hooks/hooks.json", hooksFile(c.Hook))
 	add("policies/handoff.toml", policy(a.dir, c.Bin))
 	return w
