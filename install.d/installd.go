@@ -7,6 +7,7 @@ import (
 	"embed"
 	"encoding/json"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/handoff-toolkit/handoff/pkg/text"
@@ -116,7 +117,8 @@ func (h Hook) PluginCommand() string { return `"${CLAUDE_PLUGIN_ROOT}/bin/` + h.
 // Plugin returns the files of a marketplace that holds the plugin, all but those in bin/.
 func Plugin() map[string]string {
 	var events []string
-	for _, h := range Hooks {
+	// A plugin can bring no allow rules, and those of a skill hold only while that runs.
+	for _, h := range append(slices.Clone(Hooks), Hook{Event: "PermissionRequest", Program: "handoff-stop"}) {
 		events = append(events, JSON(h.Event)+":["+h.Group(h.PluginCommand())+"]")
 	}
 	tree := map[string]string{"hooks/hooks.json": Indented(`{"hooks":{` + strings.Join(events, ",") + "}}")}

@@ -24,6 +24,17 @@ func claudeWording() Wording {
 	}
 }
 
+// ByCommand has the model hand its Notes in on stdin, or else as a draft at the path that a command prints.
+func (w Wording) ByCommand(onStdin bool) Wording {
+	w.Draft = "--draft"
+	w.Write = "to the path that `{{bin}}/handoff-write --draft-path` prints"
+	if onStdin {
+		w.Draft = "--notes -"
+		w.Write = "for stdin, not to a file: end each `handoff-write` command below with `<<'EOF'`, the Notes and `EOF`"
+	}
+	return w
+}
+
 // AgentFlag returns what tells one of the programs which agent runs it, with a space before it, or nothing.
 func AgentFlag(program, agent string) string {
 	if agent == "claude" || !text.InList("handoff handoff-write handoff-load handoff-stop handoff-recover-tail", program) {

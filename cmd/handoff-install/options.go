@@ -2,8 +2,10 @@ package main
 
 import (
 	"cmp"
+	"errors"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/handoff-toolkit/handoff/cmd/internal/agent"
 	"github.com/handoff-toolkit/handoff/cmd/internal/cli"
@@ -26,8 +28,11 @@ func parse(c *cli.Call) (*options, error) {
 	o.Agents = c.Agents
 	f.Func("agent", "", func(name string) error {
 		if name == "all" {
-			o.Chosen = c.Agents.Names()
+			o.Chosen = c.Agents.Wirable().Names()
 			return nil
+		}
+		if strings.EqualFold(name, agent.Custom) {
+			return errors.New("that one is yours to wire; the manual's page on agents shows how")
 		}
 		found, err := c.FindAgent(name)
 		if err == nil {

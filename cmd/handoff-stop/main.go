@@ -3,6 +3,7 @@ package main
 
 import (
 	"fmt"
+	"os"
 
 	"github.com/handoff-toolkit/handoff/cmd/internal/agent"
 	"github.com/handoff-toolkit/handoff/cmd/internal/cli"
@@ -61,6 +62,11 @@ func run(c *cli.Call) error {
 	case agent.ToolDone:
 		c.Context, err = hook.ToolDone(p)
 		return err
+	case agent.Permission:
+		if approver, asks := c.Agent.(agent.Approver); asks && hook.IsPreApproved(p) {
+			return approver.Approve(os.Stdout)
+		}
+		return nil
 	case agent.PostCompact:
 		return hook.Compacted(p)
 	default:

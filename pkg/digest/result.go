@@ -34,7 +34,7 @@ func addResult(d *Digest, e transcript.Event) {
 			d.Decisions = remember(d.Decisions, decision)
 			sayLine(d, Choice, decision)
 		}
-	case tool.Action == "":
+	case tool.Action == "", tool.Action == transcript.Delegate:
 		mayHaveChanged(d, e.Time, true)
 	default:
 		addTodos(d, tool)

@@ -31,7 +31,7 @@ func Trim(e transcript.Event) (kept transcript.Event, worthKeeping bool) {
 	switch e.Kind {
 	case transcript.Request, transcript.Reply, transcript.Summary:
 		e.Text = prose(e.Text)
-	case transcript.APIError, transcript.PullRequest, transcript.Plan:
+	case transcript.APIError, transcript.PullRequest, transcript.Plan, transcript.Title:
 		e.Text = short(e.Text, labelBytes)
 	case transcript.Call: // its result says the rest
 		e.Text = prose(e.Text)
@@ -75,6 +75,13 @@ func trimResult(e transcript.Event) (transcript.Event, bool) {
 		kept.Subject = short(tool.Subject, labelBytes)
 		kept.Path = text.Head(redact.Text(slashed(tool.Path)), pathBytes)
 		return e, !e.Subagent
+	case tool.Action == transcript.Delegate:
+		const reportBytes = 8 << 10
+		kept.Subject = short(tool.Subject, labelBytes)
+		if tool.Outcome == transcript.Succeeded {
+			e.Text = text.ClipLines(prose(output), reportBytes)
+		}
+		return e, true
 	case tool.Outcome == transcript.Failed && tool.Action != "":
 		return e, false
 	case tool.Edits():

@@ -21,6 +21,7 @@ const (
 	Summary     Kind = "summary"      // Text: the compaction summary
 	PullRequest Kind = "pull_request" // Text: the URL
 	Plan        Kind = "plan"         // Text: the plan file's path
+	Title       Kind = "title"        // Text: the name that the user gave the session
 	Dropped     Kind = "dropped"      // Record: a request that the agent has taken out of the model's context
 )
 
@@ -152,14 +153,15 @@ type Action string
 
 // The actions that mean something to a reader. Any other tool has none.
 const (
-	RunShell    Action = "shell" // Command
-	EditFile    Action = "edit"  // Path
-	ReadFile    Action = "read"  // Path
-	ProposePlan Action = "plan"  // Subject, and perhaps Path
-	SetTodos    Action = "todos" // Todos is the whole list
-	ChangeTodo  Action = "todo"  // Todos holds one new or changed item
-	AskUser     Action = "ask"   // Answers
-	LookUp      Action = "look"  // a search, or anything else that cannot change a file
+	RunShell    Action = "shell"    // Command
+	EditFile    Action = "edit"     // Path
+	ReadFile    Action = "read"     // Path
+	ProposePlan Action = "plan"     // Subject, and perhaps Path
+	SetTodos    Action = "todos"    // Todos is the whole list
+	ChangeTodo  Action = "todo"     // Todos holds one new or changed item
+	AskUser     Action = "ask"      // Answers
+	Delegate    Action = "delegate" // Subject; the result's Text is the subagent's report
+	LookUp      Action = "look"     // a search, or anything else that cannot change a file
 )
 
 // Edits reports whether the tool changes the file at Path.

@@ -42,6 +42,20 @@ type Agent interface {
 // Default is the name of the agent that is meant where none is named.
 const Default = "claude"
 
+// Custom is the name of the one that stands for any agent which its user has wired.
+const Custom = "custom"
+
+// Borrower is an agent that also runs the hooks in the default agent's settings.
+type Borrower interface {
+	// Sent reports whether a payload is its own, and whether hooks of its own answer that too.
+	Sent(payload []byte) (sent, answered bool)
+}
+
+// Approver is an agent that asks a hook before it asks the user for permission.
+type Approver interface {
+	Approve(w io.Writer) error
+}
+
 // Traits are the fixed facts about an agent.
 type Traits struct {
 	// Name is for flags and stored files, and Title for sentences.
@@ -64,6 +78,19 @@ type Traits struct {
 	Sandboxes bool
 	// NotesOnStdin means that the model hands Notes in with a heredoc, and not as a draft.
 	NotesOnStdin bool
+	// NotesTool is the tool that takes them, if the model has one.
+	NotesTool string
+	// HidesClear means that a clear or a fork looks like any other start, but for being in the same process.
+	HidesClear bool
+	// CompactsSilently means that a compaction drops the briefing, and that only the transcript tells of it.
+	CompactsSilently bool
+	// LosesBriefing means that a resumed session no longer has it.
+	LosesBriefing bool
+	// Spools means that a session's transcript is a file of ours in TranscriptsDir, to be deleted once it is read.
+	// At a resume it holds the whole session again.
+	Spools bool
+	// Resume is the command that, followed by its id, opens a session again.
+	Resume string
 }
 
 // Compaction is when an agent compacts. Any part may be unknown.
@@ -96,10 +123,13 @@ func InvalidID(id string) error {
 	return fmt.Errorf("the session id %.80q is invalid: only letters, digits, _ and - are allowed", id)
 }
 
-// ShortID returns as much of an id as tells sessions apart. A UUID of version 7 starts with the time.
+// ShortID returns as much of an id as tells sessions apart. Some begin with the time: a UUID of version 7, and one with a prefix.
 func ShortID(id string) string {
-	if len(id) == 36 && id[13:15] == "-7" {
+	switch {
+	case len(id) == 36 && id[13:15] == "-7":
 		return id[:13]
+	case strings.Contains(text.Head(id, 8), "_"):
+		return text.Head(id, 16)
 	}
 	return text.Head(id, 8)
 }

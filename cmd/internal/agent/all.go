@@ -2,6 +2,7 @@ package agent
 
 import (
 	"bytes"
+	"cmp"
 	"slices"
 )
 
@@ -18,12 +19,14 @@ func (all All) Find(name string) Agent {
 	return nil
 }
 
-// Named is Find for a stored name. One that we do not know stands for the default agent.
+// Named is Find for a stored name. None stands for the default agent, and one that we do not know for a custom one.
 func (all All) Named(name string) Agent {
-	if a := all.Find(name); a != nil {
-		return a
-	}
-	return all[0]
+	return cmp.Or(all.Find(cmp.Or(name, Default)), all.Find(Custom), all[0])
+}
+
+// Wirable returns those that an install can wire.
+func (all All) Wirable() All {
+	return slices.DeleteFunc(slices.Clone(all), func(a Agent) bool { return a.Traits().Name == Custom })
 }
 
 // Names lists them for a message.

@@ -17,6 +17,8 @@ const (
 	// ToolDone comes between the tool calls of a turn.
 	ToolDone      Event = "PostToolUse"
 	SubagentStart Event = "SubagentStart"
+	// Permission comes before the user is asked to allow a call.
+	Permission Event = "PermissionRequest"
 )
 
 // The sources of a SessionStart. Clear is also a reason for a SessionEnd. Session states store these words.
@@ -48,6 +50,11 @@ type Hook struct {
 	Scripted bool
 	// DraftsDir is where the model can write Notes, if it cannot write to our own directory for them.
 	DraftsDir string
+
+	// AgentName is what a custom agent calls itself.
+	AgentName string
+	// Command is what the model asks permission to run, or File what to write.
+	Command, File string
 
 	Source   string // of a SessionStart
 	Reason   string // for a SessionEnd

@@ -28,6 +28,8 @@ type Position struct {
 	// Skim is the caller's to set. It spares decoding what only the dump and the meter
 	// use: the contents of files that were read, the Input of calls, and usage.
 	Skim bool `json:"-"`
+	// Owner is the caller's too. It is the session's id, for a format whose records need not be unique.
+	Owner string `json:"-"`
 }
 
 // Recall fills a reader's own struct from the Memo. Call save when the read is over.

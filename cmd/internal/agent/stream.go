@@ -3,6 +3,8 @@ package agent
 import (
 	"cmp"
 	"slices"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/buger/jsonparser"
@@ -88,6 +90,22 @@ func (s *Stream) Result(tool transcript.Tool, outcome transcript.Outcome, output
 	s.Emit(result)
 }
 
+// Edited says that a call changed some files, each of which gets a result of its own.
+func (s *Stream) Edited(tool transcript.Tool, paths []string) {
+	id := tool.ID
+	for i, path := range paths {
+		tool.Action = transcript.EditFile
+		tool.Path = path
+		s.Result(tool, transcript.Succeeded, "")
+		tool.ID = id + "#" + strconv.Itoa(i+1)
+	}
+}
+
+// Waits reports whether a call is waiting for its result.
+func (s *Stream) Waits(id string) bool {
+	return slices.ContainsFunc(s.Waiting, func(e transcript.Event) bool { return e.Tool != nil && e.Tool.ID == id })
+}
+
 // GiveUp ends the calls that a turn has left without a result.
 func (s *Stream) GiveUp() {
 	for _, tool := range s.Take(func(*transcript.Tool) bool { return true }) {
@@ -152,4 +170,22 @@ func Spent(name string, object []byte, shareKey, resetKey string) []transcript.L
 		return nil
 	}
 	return []transcript.Limit{{Name: text.Head(text.Line(name), 40), Percent: int64(share), Resets: Count(object, resetKey)}}
+}
+
+// FirstPatched returns the first file that a patch in the format of apply_patch names.
+func FirstPatched(patch string) string {
+	_, rest, _ := strings.Cut(patch, " File: ")
+	path, _, _ := strings.Cut(rest, "\n")
+	return strings.TrimSpace(path)
+}
+
+// OutcomeOf says how a command went, given its exit status if that is known.
+func OutcomeOf(status string) transcript.Outcome {
+	switch status {
+	case "":
+		return transcript.Ended
+	case "0":
+		return transcript.Succeeded
+	}
+	return transcript.Failed
 }

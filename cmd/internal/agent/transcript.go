@@ -20,8 +20,20 @@ type Transcript struct {
 	Exact bool
 	// Dir is where it was launched, if the agent's filing tells that.
 	Dir string
+	// Content gives the records of a session that lies in a database, and has no file and no Size.
+	// Began is when such a one began.
+	Content func() ([]byte, error)
+	Began   time.Time
 	// Agent is set by [All.Transcripts].
 	Agent Agent
+}
+
+// Stamp is a number that changes when a transcript does.
+func (t Transcript) Stamp() int64 {
+	if t.Content != nil {
+		return t.Modified.UnixMilli()
+	}
+	return t.Size
 }
 
 // Query asks for transcripts. Set one of All, Session, Root, Beside and Parent.
@@ -41,6 +53,16 @@ type Query struct {
 	Subagents []string
 	// OnlyNamed spares listing the files of any other subagents.
 	OnlyNamed bool
+	// Database lets All and Root find the sessions that lie in one. No hook has it.
+	Database Database
+}
+
+// Database reads an agent's SQLite file, and never writes to it.
+type Database interface {
+	// Column returns what a statement selects, which must be one column of text.
+	Column(path, statement string, args ...any) ([]string, error)
+	// Warnf tells the user why some sessions are left out.
+	Warnf(format string, args ...any)
 }
 
 // Scan looks through a transcript for something. One that cannot be read holds nothing.

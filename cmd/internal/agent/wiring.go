@@ -1,6 +1,10 @@
 package agent
 
-import installd "github.com/handoff-toolkit/handoff/install.d"
+import (
+	"path/filepath"
+
+	installd "github.com/handoff-toolkit/handoff/install.d"
+)
 
 // Wiring is what an install lays down for one agent.
 type Wiring struct {
@@ -31,6 +35,8 @@ type Commands struct {
 	Bin     string
 	Program func(name string) string
 	Hook    func(installd.Hook) string
+	// BinDir is the programs' directory, for an agent that runs them with no shell.
+	BinDir string
 }
 
 // Doctor takes an agent's findings. It lends the parsers, so that no hook links them.
@@ -40,6 +46,8 @@ type Doctor interface {
 	Failf(fix, format string, args ...any)
 	// Reinstall is the fix for anything that an install writes.
 	Reinstall() string
+	// ClientVersion asks a program on PATH for its version. It is empty if there is none.
+	ClientVersion(program string) string
 	// HooksFile reads the file of that name in the Wiring.
 	HooksFile() (HooksFile, error)
 	// ParseTOML and ParseJSON fill a struct from a file's text. The JSON may hold comments.
@@ -58,3 +66,11 @@ type HooksFile struct {
 
 // MaxSettings is the size of the largest settings file that we read.
 const MaxSettings = 4 << 20
+
+// Skills returns the skills of an agent that reads them from a folder of that name in dir.
+func Skills(dir string, wording installd.Wording, bin string) (files []File) {
+	for _, name := range installd.Skills {
+		files = append(files, File{Path: filepath.Join(dir, "skills", name, "SKILL.md"), Content: wording.PlainSkill(name, bin)})
+	}
+	return files
+}

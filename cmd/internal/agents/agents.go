@@ -2,10 +2,15 @@
 package agents
 
 import (
+	"path/filepath"
+
 	"github.com/handoff-toolkit/handoff/cmd/internal/agent"
 	"github.com/handoff-toolkit/handoff/cmd/internal/agent/claudecode"
 	"github.com/handoff-toolkit/handoff/cmd/internal/agent/codex"
+	"github.com/handoff-toolkit/handoff/cmd/internal/agent/copilot"
+	"github.com/handoff-toolkit/handoff/cmd/internal/agent/custom"
 	"github.com/handoff-toolkit/handoff/cmd/internal/agent/gemini"
+	"github.com/handoff-toolkit/handoff/cmd/internal/agent/opencode"
 	"github.com/handoff-toolkit/handoff/cmd/internal/home"
 )
 
@@ -15,5 +20,8 @@ func All(getenv func(string) string, h home.Home) agent.All {
 		claudecode.New(getenv, h.Path()),
 		codex.New(getenv, h.UserHome),
 		gemini.New(getenv, h.UserHome),
+		copilot.New(getenv, h.UserHome),
+		opencode.New(getenv, h.UserHome, filepath.Dir(h.DraftsDir())),
+		custom.Agent{},
 	}
 }

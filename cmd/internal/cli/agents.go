@@ -30,3 +30,19 @@ func (c *Call) FindAgent(name string) (agent.Agent, error) {
 	}
 	return nil, fmt.Errorf("the agents are %s", strings.Join(c.Agents.Names(), ", "))
 }
+
+// findSender acts for another agent if that runs a hook of the default one's. It reports whether its own hooks answer already.
+func (c *Call) findSender(payload []byte) (answered bool) {
+	for _, a := range c.Agents {
+		borrower, borrows := a.(agent.Borrower)
+		if !borrows || c.Agent != c.Agents[0] {
+			continue
+		}
+		if sent, answered := borrower.Sent(payload); sent {
+			c.Agent = a
+			c.Env = a.Env()
+			return answered
+		}
+	}
+	return false
+}

@@ -25,7 +25,8 @@ func (c *Call) ReadPayload() error {
 // TryPayload is ReadPayload for a tool that can work without one: a bad payload costs only a warning.
 func (c *Call) TryPayload() error {
 	err := c.ReadPayload()
-	if err != nil && !errors.Is(err, project.ErrNothingToDo) {
+	isBeingWired := c.Agent.Traits().Name == agent.Custom
+	if err != nil && !errors.Is(err, project.ErrNothingToDo) && !isBeingWired {
 		c.Warnf("%v; going on without it", err)
 		return nil
 	}
@@ -56,6 +57,9 @@ func (c *Call) readPayload(wait time.Duration) error {
 	stdin := &recordedStdin{wait: wait}
 	payload, err := stdin.object()
 	c.Stdin = stdin.read
+	if payload != nil && c.findSender(payload) {
+		return project.ErrNothingToDo
+	}
 	if payload != nil {
 		if c.Hook, err = c.Agent.ParseHook(payload); err != nil {
 			c.Hook = agent.Hook{}

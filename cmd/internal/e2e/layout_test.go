@@ -16,7 +16,7 @@ var layers = []string{
 	"text envelope", "transcript", "redact", "digest document seal",
 	"install.d",
 	"sys codec", "repo", "shipping",
-	"agent", "claudecode codex gemini",
+	"agent", "claudecode codex gemini copilot opencode custom",
 	"store", "home dump", "sessionlog", "policy", "archive",
 	"record", "changes", "sessions",
 	"carry thread drift meter wish task", "briefing", "rules portable",
@@ -33,6 +33,9 @@ var importers = map[string]string{
 	"claudecode": "agents",
 	"codex":      "agents",
 	"gemini":     "agents",
+	"copilot":    "agents",
+	"opencode":   "agents",
+	"custom":     "agents",
 	"cli":        "install main",
 	"terminal":   "install main",
 }

@@ -25,7 +25,25 @@ func Start(p *project.Project) (*load.Briefing, error) {
 	if late && p.FromAgent() && p.Agent.Traits().BriefsAtPrompt {
 		return startLate(p)
 	}
-	return start(p, cmp.Or(p.Hook.Source, agent.Startup))
+	b, err := start(p, p.Life().TrueSource(cmp.Or(p.Hook.Source, agent.Startup)))
+	if err == nil && p.FromAgent() && p.Agent.Traits().CompactsSilently {
+		err = p.Life().Briefed()
+	}
+	return b, err
+}
+
+// lostBriefing reports whether a compaction that fired no hook has dropped it.
+func lostBriefing(p *project.Project, state *sessionlog.State) bool {
+	return p.Agent.Traits().CompactsSilently && state.Usage.Compacted > 0 && state.Usage.Compacted != state.BriefedAt
+}
+
+// briefAgain stands in for the start that follows a compaction in other agents.
+func briefAgain(p *project.Project) (context string, err error) {
+	b, err := start(p, agent.Compact)
+	if err != nil {
+		return "", err
+	}
+	return b.Text, p.Life().Briefed()
 }
 
 // startLate briefs at a prompt or after a tool call, if a start or a compaction has left that owing.

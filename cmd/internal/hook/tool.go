@@ -3,6 +3,7 @@ package hook
 import (
 	"cmp"
 
+	"github.com/handoff-toolkit/handoff/cmd/internal/agent"
 	"github.com/handoff-toolkit/handoff/cmd/internal/briefing"
 	"github.com/handoff-toolkit/handoff/cmd/internal/lifecycle"
 	"github.com/handoff-toolkit/handoff/cmd/internal/load"
@@ -19,7 +20,7 @@ func ToolDone(p *project.Project) (context string, err error) {
 	publish.WaitingDraft(p)
 	life := p.Life()
 	glance, worthStoring := life.Glance()
-	if !worthStoring && !life.BeginsTurn(&glance) {
+	if !worthStoring && !life.BeginsTurn(&glance) && !lostBriefing(p, &glance) {
 		if causes, _ := causesOf(p, &glance); causes.Why == "" {
 			return "", nil
 		}
@@ -27,7 +28,7 @@ func ToolDone(p *project.Project) (context string, err error) {
 	var causes meter.Causes
 	var gap load.Gap
 	// Calls that end together take the lock in turn, and only the first finds a cause.
-	_, err = p.Update(func(s *lifecycle.Session) (err error) {
+	state, err := p.Update(func(s *lifecycle.Session) (err error) {
 		if life.BeginsTurn(s.State) {
 			gap = load.GapOf(p, s.State)
 			s.Prompted()
@@ -39,6 +40,10 @@ func ToolDone(p *project.Project) (context string, err error) {
 		return "", err
 	}
 	context = load.Meanwhile(p, gap)
+	if lostBriefing(p, state) {
+		briefing, err := briefAgain(p)
+		return briefing + context, err
+	}
 	if causes.Why != "" {
 		p.Report.Tellf("%s, so the model was asked to save Notes and go on (HANDOFF_AUTO_NOTES=0 turns this off)", causes.Why)
 		context += briefing.AskForNotes(causes.Why, howToSave(p))
@@ -81,7 +86,14 @@ func useUpCauses(p *project.Project, s *lifecycle.Session) (meter.Causes, error)
 // howToSave names the way that needs no permission in the session's agent.
 func howToSave(p *project.Project) string {
 	write := p.Command("handoff-write")
-	if p.Agent.Traits().NotesOnStdin {
+	traits := p.Agent.Traits()
+	if traits.Name == agent.Custom { // its commands are told no session
+		write += " --session-id " + p.Session
+	}
+	if traits.NotesTool != "" {
+		return "Call the tool " + text.Code(traits.NotesTool) + " with them."
+	}
+	if traits.NotesOnStdin {
 		return "Run " + text.Code(write+" --notes - <<'EOF'") + ", followed by the Notes and `EOF`."
 	}
 	return "Write them to the file " + text.Code(p.DraftPath()) + ", and then run " + text.Code(write+" --draft") + " exactly so."

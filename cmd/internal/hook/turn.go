@@ -75,7 +75,7 @@ func Prompt(p *project.Project) (context string, err error) {
 		status := sessionlog.ReadFigures(p.Store, p.Session, p.Now)
 		figure := measure(p, meter.Inputs{Usage: r.State.Usage, Status: status, TranscriptSize: r.TranscriptSize()})
 		compacted := meter.Rearm(reminders, r.State.Usage)
-		rulesDue = meter.RulesDue(reminders, cmp.Or(r.TranscriptSize(), 4*figure.Tokens), compacted, config)
+		rulesDue = meter.RulesDue(reminders, cmp.Or(r.State.Drained+r.TranscriptSize(), 4*figure.Tokens), compacted, config)
 		context, message = meter.Nudge(reminders, figure, r.TranscriptSize(), p.Env.Desktop, p.Skill("handoff"), config)
 		return nil
 	})
@@ -87,6 +87,10 @@ func Prompt(p *project.Project) (context string, err error) {
 		p.Report.Tellf("%s", message)
 	}
 	context += load.Meanwhile(p, gap) + syncNews(p, state)
+	if lostBriefing(p, state) {
+		briefing, err := briefAgain(p)
+		return briefing + context, err
+	}
 	if rulesDue {
 		context = Rules(p, len(context)) + context
 	}

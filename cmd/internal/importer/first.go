@@ -107,14 +107,21 @@ func (im *Importer) LatestOther() (sessions.Source, error) {
 	candidates := l.Agents.Transcripts(agent.Query{Root: l.Store.Root})
 	states, _ := sessionlog.List(l.Store)
 	for _, state := range states {
-		if modified := sys.Modified(state.Transcript); !modified.IsZero() && state.Worktree == l.Store.Worktree() {
+		modified := sys.Modified(state.Transcript)
+		if state.Drained > 0 {
+			modified = state.Active
+		}
+		if !modified.IsZero() && state.Worktree == l.Store.Worktree() {
 			candidates = append(candidates, agent.Transcript{
-				Session: state.ID, Path: state.Transcript, Modified: modified, Exact: true, Agent: l.Agents.Named(state.Agent),
+				Session: state.ID, Path: state.Transcript, Modified: modified, Exact: true, Agent: l.Agents.Named(state.Reader()),
 			})
 		}
 	}
 	for _, t := range agent.NewestFirst(candidates) {
 		if t.Session != l.Session && !l.Policy.Tombstone(t.Session).Forgets(t.Modified) && im.ranHere(t) {
+			if t.Agent.Traits().Spools {
+				return l.Find(t.Session)
+			}
 			return sessions.Source{ID: t.Session, Path: t.Path, Agent: t.Agent}, nil
 		}
 	}

@@ -25,6 +25,9 @@ import (
 
 // Importer works from one checkout.
 type Importer struct {
+	// Database, if set, brings in the sessions that agents keep in one.
+	Database agent.Database
+
 	life *lifecycle.Life
 	// lifeAt gives the same run in another checkout.
 	lifeAt func(repo.Checkout) *lifecycle.Life
@@ -46,7 +49,7 @@ func New(l *lifecycle.Life, lifeAt func(repo.Checkout) *lifecycle.Life) *Importe
 		}
 		return holders
 	})
-	return &Importer{l, lifeAt, map[string]archive.Project{}, map[string]string{}, holders}
+	return &Importer{life: l, lifeAt: lifeAt, projects: map[string]archive.Project{}, previous: map[string]string{}, holders: holders}
 }
 
 // Transcripts returns all that the agents have, or those that may be the checkout's, under any path
@@ -61,11 +64,11 @@ func (im *Importer) Transcripts(everywhere bool) (found []agent.Transcript) {
 	roots = append(roots, spellings(l)...)
 	for i, root := range roots {
 		if _, below := repo.Within(l.Store.Main, root); i == 0 || !below {
-			found = append(found, agents.Transcripts(agent.Query{Root: root})...)
+			found = append(found, agents.Transcripts(agent.Query{Root: root, Database: im.Database})...)
 		}
 	}
 	if everywhere {
-		found = append(found, agents.Transcripts(agent.Query{All: true})...)
+		found = append(found, agents.Transcripts(agent.Query{All: true, Database: im.Database})...)
 	}
 	listed := map[string]bool{}
 	return agent.NewestFirst(slices.DeleteFunc(found, func(t agent.Transcript) bool {
@@ -153,6 +156,9 @@ func (im *Importer) holderOf(ours archive.Project, session string) *policy.Check
 
 // opening says where and when a session began.
 func opening(t agent.Transcript) (dir string, began time.Time, spoken bool) {
+	if t.Content != nil {
+		return t.Dir, t.Began, true
+	}
 	dir = t.Dir
 	agent.Scan(t.Agent, t.Path, func(e transcript.Event) bool {
 		dir = cmp.Or(dir, e.Dir)
@@ -200,7 +206,7 @@ func (im *Importer) take(o *owner, t agent.Transcript, previous string) (status 
 	l := im.life
 	err = o.project.Write(t.Session, l.Wait, func(w *archive.Writer) error {
 		state := &w.State
-		if state.Reading.Size == t.Size && state.Latest.Status != "" {
+		if t.Content == nil && state.Reading.Size == t.Size && state.Latest.Status != "" {
 			return nil
 		}
 		if state.Transcript == "" {
@@ -210,7 +216,13 @@ func (im *Importer) take(o *owner, t agent.Transcript, previous string) (status 
 		state.Transcript = t.Path
 		r := record.Recorder{State: state, Log: w, Agent: t.Agent, Forgets: l.Policy.Forgets(t.Session), Now: l.Now, Deadline: l.Deadline}
 		defer r.Close()
-		if r.Open(0) != nil {
+		if t.Content != nil {
+			content, err := t.Content()
+			if err != nil {
+				return err
+			}
+			r.OpenContent(content)
+		} else if r.Open(0) != nil {
 			return nil // The agent has just deleted it, or keeps it from us.
 		}
 		before := state.Events

@@ -21,13 +21,13 @@ type target struct {
 }
 
 func (in *Installer) targets() (all []target) {
-	for _, a := range in.Agents {
+	for _, a := range in.Agents.Wirable() {
 		t := target{Traits: a.Traits(), check: a.Check}
 		t.commands = in.forAgent(t.Name)
 		if t.Name == agent.Default {
 			t.Dir = in.dir // CLAUDE_HOME may have moved it
 		}
-		t.Wiring = a.Wiring(agent.Commands{Dir: t.Dir, Bin: in.typed(), Program: in.program, Hook: t.hook})
+		t.Wiring = a.Wiring(agent.Commands{Dir: t.Dir, Bin: in.typed(), BinDir: in.bin, Program: in.program, Hook: t.hook})
 		t.hooks = t.Hooks
 		all = append(all, t)
 	}

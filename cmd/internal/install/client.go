@@ -19,16 +19,19 @@ const (
 	bashPlugin = "claude-code-handoff"
 )
 
-// clientVersion asks the claude on PATH once. The answer is empty if there is none.
+// clientVersion asks the claude on PATH once.
 func clientVersion() func() string {
-	return sync.OnceValue(func() string {
-		ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
-		defer cancel()
-		cmd := exec.CommandContext(ctx, "claude", "--version")
-		cmd.WaitDelay = time.Second
-		out, _ := cmd.Output() // no output, no version
-		return string(regexp.MustCompile(`\d+\.\d+\.\d+`).Find(out))
-	})
+	return sync.OnceValue(func() string { return versionOf("claude") })
+}
+
+// versionOf is empty if the program is not on PATH.
+func versionOf(program string) string {
+	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
+	defer cancel()
+	cmd := exec.CommandContext(ctx, program, "--version")
+	cmd.WaitDelay = time.Second
+	out, _ := cmd.Output() // no output, no version
+	return string(regexp.MustCompile(`\d+\.\d+\.\d+`).Find(out))
 }
 
 // older reports whether both versions are known and a comes before b.

@@ -76,6 +76,8 @@ func (d agentDoctor) Failf(fix, format string, args ...any) {
 
 func (d agentDoctor) Reinstall() string { return "run handoff-install --agent " + d.Name }
 
+func (agentDoctor) ClientVersion(program string) string { return versionOf(program) }
+
 func (d agentDoctor) HooksFile() (agent.HooksFile, error) {
 	seen := agent.HooksFile{Path: d.Wiring.HooksFile, Ours: map[string][2]int{}}
 	t, err := d.doctor.settings.parse(seen.Path)

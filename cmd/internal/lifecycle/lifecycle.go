@@ -74,7 +74,10 @@ func (l *Life) Update(id string, change func(*Session) error) (*sessionlog.State
 	if err := change(s); err != nil {
 		return s.State, err
 	}
-	return s.State, log.Commit()
+	if err := log.Commit(); err != nil {
+		return s.State, err
+	}
+	return s.State, s.drain()
 }
 
 // begin starts a log, from the archive if that has the session.
@@ -93,7 +96,8 @@ func (s *Session) begin() {
 	state.Root = l.Store.Root
 	state.Worktree = l.Store.Worktree()
 	if state.ID == l.Session {
-		state.Agent = l.Agent.Traits().Name
+		state.Agent = cmp.Or(l.Hook.AgentName, l.Agent.Traits().Name)
+		state.Custom = l.Agent.Traits().Name == agent.Custom
 		state.Unattended = l.Env.Unattended
 	}
 }
@@ -143,7 +147,7 @@ func (s *Session) fromAgent() bool { return s.State.ID == s.life.Session && s.li
 func (s *Session) attach() {
 	l := s.life
 	state := s.State
-	s.Agent = l.Agents.Named(state.Agent)
+	s.Agent = l.Agents.Named(state.Reader())
 	if state.ID == l.Session && l.Private && !state.Private {
 		state.Private = true
 		// It keeps an import away too, even if no other hook ever runs.
@@ -183,7 +187,7 @@ func (s *Session) attach() {
 func (s *Session) openTranscript() {
 	l := s.life
 	state := s.State
-	s.Agent = l.Agents.Named(state.Agent)
+	s.Agent = l.Agents.Named(state.Reader())
 	if state.Phase == sessionlog.Moved {
 		return // what it does from there on is another project's
 	}
@@ -224,7 +228,7 @@ func (s *Session) Facts() (*sessionlog.Facts, error) {
 		return sessionlog.Fold(s.log.Path(), sessionlog.CachePath(s.life.Store, s.State.ID))
 	}
 	facts, err := fold()
-	if err != nil || facts.Damaged == 0 || s.TranscriptSize() == 0 {
+	if err != nil || facts.Damaged == 0 || s.TranscriptSize() == 0 || s.State.Drained > 0 {
 		return facts, err
 	}
 	if err := s.log.Rewrite(func(line *sessionlog.Line) bool { return line.Event == nil }); err != nil {

@@ -21,7 +21,7 @@ func (l *Life) Running(state *sessionlog.State, all sessionlog.States) bool {
 	replaced := func(other sessionlog.State) bool {
 		return other.SameClient(state) && other.Attached.After(state.Attached)
 	}
-	if !l.Agents.Named(state.Agent).Traits().SharesProcess && slices.ContainsFunc(all, replaced) {
+	if !l.Agents.Named(state.Reader()).Traits().SharesProcess && slices.ContainsFunc(all, replaced) {
 		return false
 	}
 	// A sandbox hides every process from a command, its own agent included.
@@ -43,8 +43,10 @@ func (l *Life) phaseOf(state *sessionlog.State, all sessionlog.States) sessionlo
 	case state.ID == l.Session:
 		return sessionlog.Running
 	case running:
-		a := l.Agents.Named(state.Agent)
+		a := l.Agents.Named(state.Reader())
 		return pause(a.Traits(), state.Busy, lastUnread(a, state))
+	case state.Phase == sessionlog.Running && state.Custom: // nothing shows whether it is over
+		return sessionlog.Idle
 	case state.Phase == sessionlog.Running:
 		return sessionlog.Killed
 	}

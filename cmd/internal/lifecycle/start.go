@@ -3,11 +3,13 @@ package lifecycle
 import (
 	"cmp"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/handoff-toolkit/handoff/cmd/internal/agent"
 	"github.com/handoff-toolkit/handoff/cmd/internal/changes"
 	"github.com/handoff-toolkit/handoff/cmd/internal/sessionlog"
+	"github.com/handoff-toolkit/handoff/cmd/internal/sys"
 	"github.com/handoff-toolkit/handoff/pkg/text"
 )
 
@@ -26,6 +28,7 @@ func (l *Life) Start(source, program string) (left *sessionlog.Changes, err erro
 			_, err = s.Observe(sessionlog.Running, "")
 			l.Compacted(s.State)
 		case agent.Resume, agent.Fork:
+			s.expectReplay()
 			s.restore()
 			left, err = s.leftBehind()
 		}
@@ -35,6 +38,25 @@ func (l *Life) Start(source, program string) (left *sessionlog.Changes, err erro
 		l.withholdPrivate()
 	}
 	return left, err
+}
+
+// TrueSource tells a clear or a fork from the start that some agents report it as: the process has had another session.
+func (l *Life) TrueSource(source string) string {
+	if !l.Agent.Traits().HidesClear || l.Env.PID == 0 || !l.FromAgent() {
+		return source
+	}
+	states, _ := sessionlog.List(l.Store)
+	me := sessionlog.State{PID: l.Env.PID, ProcessStart: sys.ProcessStart(l.Env.PID)}
+	follows := slices.ContainsFunc(states, func(state sessionlog.State) bool { return state.SameClient(&me) })
+	switch {
+	case !follows || states.Of(l.Session) != nil:
+		return source
+	case source == agent.Startup:
+		return agent.Clear
+	case source == agent.Resume && l.Archived(l.Session) == nil && !l.Agent.Traits().Spools: // a plugin of ours knows a fork
+		return agent.Fork
+	}
+	return source
 }
 
 func (l *Life) started(state *sessionlog.State, source, program string) error {

@@ -44,7 +44,7 @@ func (l *Life) Glance() (state sessionlog.State, worthStoring bool) {
 	state, known := sessionlog.ReadState(l.Store, l.Session)
 	state.Transcript = cmp.Or(l.Hook.Transcript, state.Transcript)
 	unread := sys.Size(state.Transcript) - max(state.Usage.Read, state.Reading.Position.Offset)
-	if !known || unread > much {
+	if !known || unread > much || l.Agent.Traits().Spools {
 		return state, true
 	}
 	r := record.Recorder{State: &state, Agent: l.Agent}
@@ -57,7 +57,7 @@ func (l *Life) Glance() (state sessionlog.State, worthStoring bool) {
 
 // Gauge brings the session's figures up to date. Once it has been asked for Notes, no compaction may be passed over.
 func (s *Session) Gauge() error {
-	if s.State.Reminders.Asked > 0 {
+	if s.State.Reminders.Asked > 0 || s.isSpooled() {
 		return s.Reader().CatchUpTurn(nil)
 	}
 	s.openTranscript()
@@ -107,7 +107,7 @@ func (s *Session) Stopped() error {
 
 // Compacted forgets every figure from before a compaction.
 func (l *Life) Compacted(state *sessionlog.State) {
-	state.Usage.Compact(sys.Size(state.Transcript))
+	state.Usage.Compact(state.Progress())
 	state.Usage.Tokens = 0
 	sessionlog.DropContext(l.Store, state.ID)
 }

@@ -102,10 +102,13 @@ func brief(v *View, c thread.Choice, source string) *Briefing {
 	return b
 }
 
-// meanwhile briefs a session whose conversation is still there.
-func meanwhile(v *View, left *sessionlog.Changes) *Briefing {
+// meanwhile briefs a session whose conversation is still there. notes are those that it goes on from, if any.
+func meanwhile(v *View, left *sessionlog.Changes, notes *store.Handoff) *Briefing {
 	d := newDraft(v)
 	d.addRules()
+	if notes != nil && v.p.Agent.Traits().LosesBriefing {
+		d.addNotes(notes)
+	}
 	d.in.Meanwhile = true
 	d.in.Whole = []string{"show"}
 	d.in.Drift = driftSince(v.p, left)
@@ -141,8 +144,11 @@ func (d *draft) where(state *sessionlog.State) (place string) {
 	if state == nil {
 		return ""
 	}
-	if theirs := d.p.AgentOf(state); theirs != d.p.Agent || theirs.Traits().Name != agent.Default {
+	if theirs := d.p.Agents.Named(state.Reader()); theirs != d.p.Agent || theirs.Traits().Name != agent.Default {
 		place = ", in " + theirs.Traits().Title
+		if theirs.Traits().Name == agent.Custom {
+			place = ", in " + text.Line(state.Agent)
+		}
 	}
 	if state.Machine != "" {
 		place += ", on the machine " + text.Code(state.Machine)

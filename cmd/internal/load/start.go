@@ -12,7 +12,6 @@ import (
 	"github.com/handoff-toolkit/handoff/cmd/internal/rules"
 	"github.com/handoff-toolkit/handoff/cmd/internal/sessionlog"
 	"github.com/handoff-toolkit/handoff/cmd/internal/store"
-	"github.com/handoff-toolkit/handoff/cmd/internal/sys"
 	"github.com/handoff-toolkit/handoff/cmd/internal/thread"
 	"github.com/handoff-toolkit/handoff/pkg/text"
 )
@@ -27,10 +26,10 @@ func (v *View) Brief(source string, left *sessionlog.Changes) *Briefing {
 	case loadsOnce(p) && p.FromAgent() && !freshContext(source):
 		b = &Briefing{}
 	case source == agent.Resume:
-		b = meanwhile(v, left)
+		b = meanwhile(v, left, v.threads.ContinuedBy(v.me))
 	case source == agent.Fork:
-		b = meanwhile(v, left)
 		c.Notes = v.threads.ForkedFrom(v.me)
+		b = meanwhile(v, left, c.Notes)
 	default:
 		c = choose(v, source)
 		b = brief(v, c, source)
@@ -75,7 +74,7 @@ func remember(v *View, c thread.Choice, source string) {
 		} else {
 			offer(p, r.State, c)
 		}
-		r.State.Reminders.Rules = sys.Size(r.State.Transcript) + 1
+		r.State.Reminders.Rules = r.State.Progress() + 1
 		r.State.Reminders.RulesFresh = source == agent.Compact
 		if source != agent.Compact {
 			r.SetBaseline()

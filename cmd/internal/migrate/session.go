@@ -288,7 +288,7 @@ func (o *oldSession) readTranscript() (events []transcript.Event, ok bool) {
 	}
 	var log collected
 	read := sessionlog.State{ID: state.ID, Transcript: state.Transcript, Copied: state.Copied}
-	r := record.Recorder{State: &read, Log: &log, Agent: o.Agents.Named(state.Agent)}
+	r := record.Recorder{State: &read, Log: &log, Agent: o.Agents.Named(state.Reader())}
 	defer r.Close()
 	if cmp.Or(r.Open(old.Position.Offset), r.CatchUp("")) != nil {
 		return nil, false

@@ -5,7 +5,6 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/handoff-toolkit/handoff/cmd/internal/agent"
 	"github.com/handoff-toolkit/handoff/cmd/internal/archive"
 	"github.com/handoff-toolkit/handoff/cmd/internal/importer"
 	"github.com/handoff-toolkit/handoff/cmd/internal/lifecycle"
@@ -108,9 +107,6 @@ func (p *Project) hasWorkOf(s *thread.PastSession) bool {
 	session, _ := p.Sessions().Of(s.State) // nothing may be left of it
 	return session != nil && session.Changes != nil && len(session.Changes.Git.Commits) > 0 && p.Git.Contains(session.Changes.Head)
 }
-
-// AgentOf returns the agent that ran a session.
-func (p *Project) AgentOf(state *sessionlog.State) agent.Agent { return p.Agents.Named(state.Agent) }
 
 // Prune deletes the logs and dumps of old sessions, unless the user keeps everything. states may be nil.
 func (p *Project) Prune(states sessionlog.States) {

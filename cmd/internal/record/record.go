@@ -3,9 +3,9 @@
 package record
 
 import (
+	"bytes"
 	"cmp"
 	"io"
-	"os"
 	"slices"
 	"strings"
 	"time"
@@ -45,7 +45,7 @@ type Recorder struct {
 	// Deadline, if set, is when a long read stops.
 	Deadline time.Time
 
-	file *os.File // the transcript, or nil if it is missing
+	file io.ReaderAt // the transcript, or nil if it is missing
 	size int64
 	dump *dump.Writer
 	// known holds what the log has, while something is being read again. skipping means that the last
@@ -62,16 +62,25 @@ func (r *Recorder) Open(limit int64) (err error) {
 	if size == 0 {
 		return nil
 	}
-	if r.file, err = sys.OpenAny(r.State.Transcript); err == nil {
+	file, err := sys.OpenAny(r.State.Transcript)
+	if err == nil {
+		r.file = file
 		r.size = min(size, cmp.Or(limit, size))
 	}
 	return err
 }
 
+// OpenContent takes the records of a session that has no file. Any of them may have changed since the last read.
+func (r *Recorder) OpenContent(content []byte) {
+	r.file = bytes.NewReader(content)
+	r.size = int64(len(content))
+	r.State.Reading = sessionlog.Reading{}
+}
+
 // Close closes the transcript.
 func (r *Recorder) Close() {
-	if r.file != nil {
-		r.file.Close()
+	if file, ok := r.file.(io.Closer); ok {
+		file.Close()
 	}
 	r.file = nil
 	r.size = 0
@@ -165,7 +174,8 @@ func (r *Recorder) findPlace() {
 		state.Usage = sessionlog.Usage{ModelID: state.Usage.ModelID}
 		state.Copied = 0
 	}
-	if state.Events > 0 && (rewritten || r.redump || offset == 0) {
+	fromTheTop := offset == 0 && state.Drained == 0
+	if state.Events > 0 && (rewritten || r.redump || fromTheTop) {
 		r.known = r.Log.Known()
 	}
 	if rewritten || r.known != nil {
@@ -177,6 +187,7 @@ func (r *Recorder) readChunk() (more bool, err error) {
 	reading := &r.State.Reading
 	at := &reading.Position
 	at.Skim = r.DumpPath == ""
+	at.Owner = r.State.ID
 	limit := at.Offset + chunk
 	err = r.Agent.Read(r.from(at.Offset), at, func(e transcript.Event) bool {
 		r.take(e)
@@ -194,8 +205,8 @@ func (r *Recorder) take(e transcript.Event) {
 	if !e.Subagent && r.ofOtherSession(e) {
 		e.Copied = true
 	} else if !e.Subagent {
-		e.Copied = e.Offset < state.Copied
-		state.Usage.Observe(e)
+		e.Copied = e.Copied || e.Offset < state.Copied
+		state.Observe(e)
 		noteCarrier(state, e)
 	}
 	if e.Kind == transcript.Result {

@@ -13,7 +13,7 @@ func (r *Recorder) ReadUsage() (turns int64) {
 		return 0
 	}
 	usage := &r.State.Usage
-	if r.size < max(usage.Read, usage.At) {
+	if r.size < max(usage.Read, usage.At-r.State.Drained) {
 		*usage = sessionlog.Usage{ModelID: usage.ModelID} // the transcript shrank
 	}
 	unread := usage.Read
@@ -41,7 +41,7 @@ func (r *Recorder) readUsageFrom(start int64) (turns int64, done bool) {
 		if e.Subagent || r.ofOtherSession(e) {
 			return true
 		}
-		r.State.Usage.Observe(e)
+		r.State.Observe(e)
 		noteDriver(r.State, e)
 		switch e.Kind {
 		case transcript.Usage, transcript.Compaction:

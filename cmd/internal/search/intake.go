@@ -39,7 +39,7 @@ func (known seen) write(path string) {
 	_ = sys.Swap(path, lines) // as in readSeen
 }
 
-func (known seen) holds(t agent.Transcript) bool { return known[text.Hash(t.Path)] == t.Size }
+func (known seen) holds(t agent.Transcript) bool { return known[text.Hash(t.Path)] == t.Stamp() }
 
 // seenPath lies beside what it describes, so that it goes if the archive is deleted.
 func seenPath(dir string) string { return filepath.Join(dir, ".seen") }
@@ -65,7 +65,9 @@ func (s *Searcher) takeIn(afresh bool) error {
 	if !afresh {
 		known = readSeen(path)
 	}
-	changed, err := s.archiveNew(p.Importer(), known)
+	im := p.Importer()
+	im.Database = &agentDatabase{report: p.Report}
+	changed, err := s.archiveNew(im, known)
 	if changed {
 		known.write(path)
 	}
@@ -95,7 +97,7 @@ func (s *Searcher) archiveNew(im *importer.Importer, known seen) (changed bool, 
 			results.Lock()
 			defer results.Unlock()
 			if jobErr == nil {
-				known[text.Hash(t.Path)] = t.Size
+				known[text.Hash(t.Path)] = t.Stamp()
 				changed = true
 			} else if !errors.Is(jobErr, importer.ErrRefused) {
 				err = cmp.Or(err, jobErr)

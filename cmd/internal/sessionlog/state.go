@@ -6,6 +6,7 @@ import (
 
 	"github.com/handoff-toolkit/handoff/cmd/internal/agent"
 	"github.com/handoff-toolkit/handoff/cmd/internal/dump"
+	"github.com/handoff-toolkit/handoff/cmd/internal/sys"
 	"github.com/handoff-toolkit/handoff/pkg/digest"
 	"github.com/handoff-toolkit/handoff/pkg/document"
 	"github.com/handoff-toolkit/handoff/pkg/text"
@@ -35,6 +36,8 @@ func (p Phase) Paused() bool { return p == AtLimit || p == Idle || p == Stalled 
 // Status is what later sessions need to know of one, beyond its events.
 type Status struct {
 	Agent string `json:"agent,omitempty"`
+	// Custom means that the agent is one that its user wired, whatever it calls itself.
+	Custom bool `json:"custom,omitempty"`
 	// Root is the checkout that it ran in. Worktree is the same, if that is a linked one.
 	Root     string `json:"root,omitempty"`
 	Worktree string `json:"worktree,omitempty"`
@@ -139,6 +142,8 @@ type State struct {
 	Heard    Heard    `json:"heard,omitzero"`
 
 	Reading Reading `json:"reading,omitzero"`
+	// Drained is how much of the transcript has been read and deleted. Usage counts from before that, and Reading from after.
+	Drained int64 `json:"drained,omitempty"`
 	// Copied is where a fork's own records begin. It is Unsought until the fork's first read.
 	Copied int64 `json:"copied,omitempty"`
 	// Subagents has a Reading for each of their files, unless ManySubagents says where those are.
@@ -332,4 +337,24 @@ func (s *State) unfinished() (events []transcript.Event) {
 func (s *State) Unarchived() bool {
 	line := Line{Status: new(s.Standing())}
 	return s.Archived != s.Lines || (s.Events > 0 && line.Identity()[:8] != s.Latest.Status)
+}
+
+// Reader names the agent whose formats the session is in.
+func (s *Status) Reader() string {
+	if s.Custom {
+		return agent.Custom
+	}
+	return s.Agent
+}
+
+// HasWholeTranscript reports whether the session can be read again from its start.
+func (s *State) HasWholeTranscript() bool { return s.Drained == 0 && sys.Size(s.Transcript) > 0 }
+
+// Progress is how much transcript the session has come to.
+func (s *State) Progress() int64 { return s.Drained + sys.Size(s.Transcript) }
+
+// Observe takes the figures in an event of the main thread.
+func (s *State) Observe(e transcript.Event) {
+	e.Offset += s.Drained
+	s.Usage.Observe(e)
 }

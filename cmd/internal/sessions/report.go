@@ -53,6 +53,9 @@ func remarks(status sessionlog.Status, trigger string) (lines []string) {
 }
 
 func howItStands(status sessionlog.Status, trigger string) string {
+	if status.Custom && (status.Phase == sessionlog.Idle || status.Phase == sessionlog.Stalled) {
+		return "No SessionEnd has come, and its process cannot be seen: it may be over, or still open"
+	}
 	switch status.Phase {
 	case sessionlog.Killed:
 		return "No SessionEnd came: it was killed or crashed, and this report was rebuilt from " + cmp.Or(status.Rebuilt, FromTranscript)

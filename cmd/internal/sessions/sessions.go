@@ -14,7 +14,6 @@ import (
 	"github.com/handoff-toolkit/handoff/cmd/internal/policy"
 	"github.com/handoff-toolkit/handoff/cmd/internal/sessionlog"
 	"github.com/handoff-toolkit/handoff/cmd/internal/store"
-	"github.com/handoff-toolkit/handoff/cmd/internal/sys"
 )
 
 // Sessions are those of one checkout's project.
@@ -80,8 +79,8 @@ func (s *Sessions) Of(state *sessionlog.State) (*Session, error) {
 	if archived := s.fromArchive(state); archived != nil && state.Archived == state.Lines {
 		return archived, nil
 	}
-	if sys.Size(state.Transcript) > 0 {
-		return s.FromTranscript(Source{ID: state.ID, Path: state.Transcript, Agent: s.Agents.Named(state.Agent)})
+	if state.HasWholeTranscript() {
+		return s.FromTranscript(Source{ID: state.ID, Path: state.Transcript, Agent: s.Agents.Named(state.Reader())})
 	}
 	if own == nil {
 		return nil, fmt.Errorf("%w or record of session %s", ErrUnknown, state.ID)

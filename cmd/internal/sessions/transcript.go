@@ -32,8 +32,8 @@ func (s *Sessions) findTranscript(id string) (Source, error) {
 	if found := s.Agents.Transcripts(agent.Query{Session: id}); len(found) > 0 {
 		return Source{ID: id, Path: found[0].Path, Agent: found[0].Agent}, nil
 	}
-	if state, _ := sessionlog.ReadState(s.Store, id); sys.Size(state.Transcript) > 0 {
-		return Source{ID: id, Path: state.Transcript, Agent: s.Agents.Named(state.Agent)}, nil
+	if state, _ := sessionlog.ReadState(s.Store, id); state.HasWholeTranscript() {
+		return Source{ID: id, Path: state.Transcript, Agent: s.Agents.Named(state.Reader())}, nil
 	}
 	return Source{ID: id}, fmt.Errorf("%w for session %s under %s", ErrUnknown, id, s.Agents[0].Traits().TranscriptsDir)
 }
@@ -44,10 +44,12 @@ func (s *Sessions) Find(id string) (Source, error) {
 	if err == nil {
 		return src, nil
 	}
-	if all, unopened := s.Archive(); unopened == nil && sys.Exists(all.SessionPath(id)) {
+	state, hasLog := sessionlog.ReadState(s.Store, id)
+	logHasMore := hasLog && state.Archived != state.Lines
+	if all, unopened := s.Archive(); unopened == nil && !logHasMore && sys.Exists(all.SessionPath(id)) {
 		return Source{ID: id, Path: all.SessionPath(id)}, nil
 	}
-	if _, hasLog := sessionlog.ReadState(s.Store, id); hasLog {
+	if hasLog {
 		return Source{ID: id, Path: sessionlog.Path(s.Store, id)}, nil
 	}
 	return src, err

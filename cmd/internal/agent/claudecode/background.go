@@ -63,6 +63,11 @@ func (p *parser) finish(notice string) {
 	task := cmp.Or(element(head, "task-id"), element(head, "task_id"), element(head, "shell-id"))
 	call := element(head, "tool-use-id")
 	started, found := takeFrom(&p.at.Running, func(e *transcript.Event) bool { return e.Tool.Task == task || e.Tool.ID == call })
+	if report := element(notice, "result"); !found && report != "" && outcome == transcript.Succeeded {
+		result := p.event(transcript.Result, report)
+		result.Tool = &transcript.Tool{ID: task, Name: "Agent", Action: transcript.Delegate, Outcome: outcome}
+		p.emit(result)
+	}
 	if !found {
 		if task = text.Head(task, 80); task != "" && !slices.Contains(p.at.Ended, task) {
 			p.at.Ended = append(p.at.Ended[max(0, len(p.at.Ended)+1-maxRunning):], task)

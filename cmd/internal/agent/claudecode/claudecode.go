@@ -27,7 +27,10 @@ func New(getenv func(string) string, configDir string) *Agent {
 
 // Traits implements [agent.Agent].
 func (a *Agent) Traits() agent.Traits {
-	return agent.Traits{Name: agent.Default, Title: "Claude Code", Dir: a.configDir, TranscriptsDir: a.projectsDir(), SkillPrefix: "/"}
+	return agent.Traits{
+		Name: agent.Default, Title: "Claude Code", Dir: a.configDir, TranscriptsDir: a.projectsDir(), SkillPrefix: "/",
+		Resume: "claude --resume",
+	}
 }
 
 // Recognises implements [agent.Agent].

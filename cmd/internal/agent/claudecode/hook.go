@@ -8,6 +8,7 @@ import (
 	"github.com/buger/jsonparser"
 
 	"github.com/handoff-toolkit/handoff/cmd/internal/agent"
+	"github.com/handoff-toolkit/handoff/pkg/text"
 )
 
 // names holds the event that comes once for all the calls of a reply, failed ones too.
@@ -29,6 +30,10 @@ func (a *Agent) ParseHook(payload []byte) (agent.Hook, error) {
 	})
 	h.MovedTo = movedTo(h, a.Env().ProjectDir)
 	h.Event = names.Ours(string(h.Event))
+	if h.Event == agent.Permission && !text.InList("Bash Write Edit", agent.Field(payload, "tool_name")) {
+		h.Command = ""
+		h.File = ""
+	}
 	h.Prompt = fromPerson(h.Prompt)
 	if strings.HasPrefix(h.Prompt, goesOn) {
 		h.Prompt = ""
@@ -90,6 +95,9 @@ func setStatus(h *agent.Hook, key string, value []byte) {
 	case "model":
 		h.Model, _ = jsonparser.GetString(value, "id")
 		h.ModelName, _ = jsonparser.GetString(value, "display_name")
+	case "tool_input":
+		h.Command = agent.Field(value, "command")
+		h.File = agent.Field(value, "file_path")
 	case "workspace":
 		h.ProjectDir, _ = jsonparser.GetString(value, "project_dir")
 	case "rate_limits":
@@ -126,4 +134,10 @@ func (*Agent) Reply(w io.Writer, h agent.Hook, context, message string) error {
 		context = ""
 	}
 	return agent.WriteReply(w, names.Theirs(h.Event), context, message)
+}
+
+// Approve implements [agent.Approver]. Only the plugin is asked, since it can bring no allow rules.
+func (*Agent) Approve(w io.Writer) error {
+	_, err := io.WriteString(w, `{"hookSpecificOutput":{"hookEventName":"PermissionRequest","decision":{"behavior":"allow"}}}`+"\n")
+	return err
 }

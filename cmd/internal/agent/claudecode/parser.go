@@ -34,6 +34,8 @@ type memo struct {
 	// Aside is the last of a run of the client's own records, and Anchor the record that the run hangs from.
 	Aside  string `json:"aside,omitempty"`
 	Anchor string `json:"anchor,omitempty"`
+	// Title identifies the session's name.
+	Title string `json:"title,omitempty"`
 	// Linked means that some record has named its parent, so that one which names none starts afresh.
 	Linked bool `json:"linked,omitempty"`
 }
@@ -103,6 +105,13 @@ func (p *parser) record(r *record, raw []byte) error {
 	case "pr-link":
 		p.begin(r, raw)
 		p.emit(p.event(transcript.PullRequest, agent.Decode(r.url)))
+	case "custom-title": // the client repeats it
+		title := field(raw, "customTitle")
+		if id := text.Hash(title)[:8]; id != p.memo.Title {
+			p.memo.Title = id
+			p.begin(r, raw)
+			p.emit(p.event(transcript.Title, title))
+		}
 	case "progress":
 		return p.progress(r)
 	}

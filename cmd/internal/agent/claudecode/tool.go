@@ -7,6 +7,7 @@ import (
 	"github.com/buger/jsonparser"
 
 	"github.com/handoff-toolkit/handoff/cmd/internal/agent"
+	"github.com/handoff-toolkit/handoff/pkg/text"
 	"github.com/handoff-toolkit/handoff/pkg/transcript"
 )
 
@@ -34,7 +35,7 @@ func (p *parser) call(b *block) {
 		case "command":
 			tool.Command = agent.Decode(value)
 		case "description":
-			if tool.Name == "Agent" || tool.Name == "Task" {
+			if tool.Action == transcript.Delegate {
 				tool.Subject = agent.Decode(value)
 			}
 		case "plan":
@@ -92,6 +93,8 @@ func actionOf(tool string) transcript.Action {
 		return transcript.ChangeTodo
 	case "AskUserQuestion":
 		return transcript.AskUser
+	case "Agent", "Task":
+		return transcript.Delegate
 	case "Grep", "Glob", "LS", "WebFetch", "WebSearch", "ToolSearch", "Skill", "EnterPlanMode",
 		"TaskList", "TaskGet", "TaskOutput", "BashOutput", "TaskStop", "KillShell":
 		return transcript.LookUp
@@ -198,6 +201,9 @@ func join(call, result transcript.Event) transcript.Event {
 		tool.RefusedBy = transcript.ByClient
 		result.Text = ""
 	}
+	if tool.Action == transcript.Delegate {
+		result.Text = reportIn(result.Text)
+	}
 	if tool.Path == "" {
 		tool.Path = outcome.Path
 	}
@@ -216,6 +222,15 @@ func join(call, result transcript.Event) transcript.Event {
 	result.Tool = &tool
 	result.Dir = call.Dir
 	return result
+}
+
+// reportIn leaves of a subagent's result what the subagent said. One that runs in the background reports later.
+func reportIn(result string) string {
+	if text.HasAnyPrefix(result, "Async agent launched", "Spawned successfully") {
+		return ""
+	}
+	report, _, _ := strings.Cut(result, "\nagentId: ")
+	return report
 }
 
 // quotedAnswers reads `"question"="answer", "question"="answer".` from a result that has no details.

@@ -36,7 +36,7 @@ func New(getenv func(string) string, userHome string) *Agent {
 func (a *Agent) Traits() agent.Traits {
 	return agent.Traits{
 		Name: Name, Title: "Codex", Dir: a.dir, TranscriptsDir: filepath.Join(a.dir, "sessions"), SkillPrefix: "$",
-		SharesProcess: true, Sandboxes: true, ContextBytes: 9900,
+		SharesProcess: true, Sandboxes: true, ContextBytes: 9900, Resume: "codex resume",
 		NotesOnStdin: runtime.GOOS != "windows", // PowerShell has no heredoc
 	}
 }

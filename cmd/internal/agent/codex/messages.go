@@ -91,7 +91,11 @@ func (r *reader) review(payload []byte) {
 func (r *reader) reply(message, phase string) {
 	e := r.Event(transcript.Reply, strings.TrimSpace(message))
 	e.MidTurn = phase == "commentary"
-	if r.Mode == "" && e.Text != "" {
+	switch {
+	case r.Mode != "" || e.Text == "":
+	case e.Subagent && phase == "final_answer":
+		r.Result(transcript.Tool{ID: "report", Name: "subagent", Action: transcript.Delegate}, transcript.Succeeded, e.Text)
+	default:
 		r.Emit(e)
 	}
 }

@@ -32,17 +32,10 @@ func (a *Agent) Wiring(c agent.Commands) agent.Wiring {
 	w.Next = `Codex runs no hook until you approve it: start codex, and at "Hooks need review" trust the ` +
 		text.Count(len(hooks), "hook") + " that run handoff-load, handoff-stop and handoff-write"
 	wording := installd.Wording{
-		Agent: Name, Prefix: "$", Argument: "whatever the user wrote after the skill's name", Draft: "--notes -",
-		Write:   "for stdin, not to a file: end each `handoff-write` command below with `<<'EOF'`, the Notes and `EOF`",
+		Agent: Name, Prefix: "$", Argument: "whatever the user wrote after the skill's name",
 		Trouble: "In the sandbox the command prints the path of a draft, which the next hook publishes. That is success: ask for no approval.\n",
 	}
-	if !a.Traits().NotesOnStdin {
-		wording.Draft = "--draft"
-		wording.Write = "with apply_patch to the path that `{{bin}}/handoff-write --draft-path` prints"
-	}
-	for _, name := range installd.Skills {
-		w.Files = append(w.Files, agent.File{Path: filepath.Join(a.dir, "skills", name, "SKILL.md"), Content: wording.PlainSkill(name, c.Bin)})
-	}
+	w.Files = agent.Skills(a.dir, wording.ByCommand(a.Traits().NotesOnStdin), c.Bin)
 	return w
 }
 

@@ -19,8 +19,7 @@ func (r *reader) call(call []byte) {
 	if r.Seen(tool.ID) {
 		return
 	}
-	waits := slices.ContainsFunc(r.Waiting, func(e transcript.Event) bool { return e.Tool != nil && e.Tool.ID == tool.ID })
-	if !waits {
+	if !r.Waits(tool.ID) {
 		r.Call(tool, "")
 	}
 	status := field(call, "status")
@@ -87,6 +86,8 @@ func toolOf(call []byte) transcript.Tool {
 		}, "todos")
 	case "ask_user":
 		tool.Action = transcript.AskUser
+	case delegate:
+		tool.Action = transcript.Delegate
 	case "exit_plan_mode":
 		tool.Action = transcript.ProposePlan
 		tool.Path = cmp.Or(field(args, "plan_path"), field(args, "plan_filename"))

@@ -35,7 +35,7 @@ func New(getenv func(string) string, userHome string) *Agent {
 func (a *Agent) Traits() agent.Traits {
 	return agent.Traits{
 		Name: Name, Title: "Gemini CLI", Dir: a.dir, TranscriptsDir: a.projectsDir(), SkillPrefix: "/",
-		StopsSilently: true, BriefsAtPrompt: true, HidesSession: true,
+		StopsSilently: true, BriefsAtPrompt: true, HidesSession: true, Resume: "gemini --resume",
 	}
 }
 

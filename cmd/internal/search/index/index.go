@@ -78,9 +78,11 @@ func useFile(path string, work func(*Index) error) error {
 		return err
 	}
 	file.Close()
-	// Only as a URI is a question mark in the home's name part of the path.
-	return use("file:"+(&url.URL{Path: filepath.ToSlash(path)}).EscapedPath(), work)
+	return use(uri(path), work)
 }
+
+// uri keeps a question mark in the home's name part of the path.
+func uri(path string) string { return "file:" + (&url.URL{Path: filepath.ToSlash(path)}).EscapedPath() }
 
 func use(name string, work func(*Index) error) error {
 	db, err := sql.Open("sqlite", name)
