@@ -27,7 +27,7 @@ func BuildArgs(dir, packages string) []string {
 // Programs are the tools.
 var Programs = []string{
 	"handoff-write", "handoff-load", "handoff-stop", "handoff-recover-tail",
-	"handoff-statusline", "handoff-install", "handoff-search", "handoff-sync", "handoff",
+	"handoff-statusline", "handoff-install", "handoff-search", "handoff-log", "handoff-sync", "handoff",
 }
 
 // Skills are the slash commands.
@@ -82,6 +82,7 @@ var PreApproved = []string{
 	"handoff new", "handoff done",
 	"handoff-recover-tail --lost",
 	"handoff-search --", "handoff-search --file", "handoff-search --commit", "handoff-search --show",
+	"handoff-log --learn",
 }
 
 // Permissions returns the allow rules, for programs in the directory that a shell spells as bin.

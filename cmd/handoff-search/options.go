@@ -1,7 +1,6 @@
 package main
 
 import (
-	"errors"
 	"os"
 	"strconv"
 	"strings"
@@ -58,7 +57,7 @@ func parse(c *cli.Call) (o options, err error) {
 		}
 	}
 	if c.Given("since") {
-		if o.since, err = parseWhen(*since, time.Now()); err != nil {
+		if o.since, err = cli.ParseWhen(*since, time.Now()); err != nil {
 			return o, cli.Usagef("--since: %w", err)
 		}
 	}
@@ -93,32 +92,9 @@ func (o *options) readValue() (err error) {
 			return cli.Usagef("%w", agent.InvalidID(o.value))
 		}
 	case "forget-before":
-		if o.before, err = parseWhen(o.value, time.Now()); err != nil {
+		if o.before, err = cli.ParseWhen(o.value, time.Now()); err != nil {
 			return cli.Usagef("--forget-before: %w", err)
 		}
 	}
 	return nil
-}
-
-func parseWhen(when string, now time.Time) (time.Time, error) {
-	const day = 24 * time.Hour
-	today := time.Date(now.Year(), now.Month(), now.Day(), 0, 0, 0, 0, now.Location())
-	switch strings.ToLower(when) {
-	case "today":
-		return today, nil
-	case "yesterday":
-		return today.AddDate(0, 0, -1), nil
-	}
-	for _, layout := range []string{time.DateOnly, time.RFC3339} {
-		if at, err := time.ParseInLocation(layout, when, now.Location()); err == nil {
-			return at, nil
-		}
-	}
-	for suffix, unit := range map[string]time.Duration{"h": time.Hour, "d": day, "w": 7 * day} {
-		count, found := strings.CutSuffix(strings.ToLower(when), suffix)
-		if n, err := strconv.ParseUint(count, 10, 13); found && err == nil {
-			return now.Add(-time.Duration(n) * unit), nil
-		}
-	}
-	return time.Time{}, errors.New("give a date such as 2026-01-31, today, yesterday, or an age such as 12h, 3d or 2w")
 }

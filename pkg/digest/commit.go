@@ -8,7 +8,8 @@ import (
 	"github.com/handoff-toolkit/handoff/pkg/transcript"
 )
 
-const noSubject = "(message not recorded)"
+// NoSubject stands for a subject that the command does not show.
+const NoSubject = "(message not recorded)"
 
 // git reads the arguments of one git command.
 func (s *script) git(args []string, stdin string) {
@@ -54,7 +55,7 @@ func subjectOf(args []string, stdin string) string {
 	}
 	subject, _, _ := strings.Cut(strings.TrimSpace(message), "\n")
 	if subject == "" || strings.Contains(subject, unknownPart) {
-		return noSubject
+		return NoSubject
 	}
 	return subject
 }

@@ -75,7 +75,37 @@ func (d *Digest) CutShort() bool { return d.Ending != "" && d.Ending != finished
 // Settled reports whether nothing is left open: the last turn finished, git has the work, and no check or to-do says otherwise.
 func (d *Digest) Settled() bool {
 	isOpen := func(f File) bool { return f.State == uncommitted }
-	isFailing := func(c Check) bool { return c.Failed || c.Unknown || (c.Masked && checkOutput(c.Output, true) != "") }
+	isFailing := func(c Check) bool { return c.Unknown || c.isFailing() }
 	pending := len(d.Todos) + len(d.Tasks) + len(d.Proposed) + len(d.Unfinished)
 	return !d.CutShort() && pending == 0 && !slices.ContainsFunc(d.Files, isOpen) && !slices.ContainsFunc(d.checks(), isFailing)
 }
+
+// Unsettled names what is left open, for someone who wants no more than a line.
+func (d *Digest) Unsettled() (open []string) {
+	const mostTodos = 3
+	for _, todo := range d.Todos[:min(mostTodos, len(d.Todos))] {
+		open = append(open, "to do: "+todo.Text)
+	}
+	if more := len(d.Todos) - mostTodos; more > 0 {
+		open = append(open, text.Count(more, "more to-do"))
+	}
+	for _, c := range d.checks() {
+		if c.isFailing() && !c.EditsFollow {
+			open = append(open, text.Code(text.Opening(text.Line(c.Command), 80))+" failed when it last ran")
+		}
+	}
+	changed := slices.DeleteFunc(slices.Clone(d.Files), func(f File) bool { return f.State != uncommitted })
+	if len(changed) > 0 {
+		open = append(open, text.Count(len(changed), "file")+" not committed at its end")
+	}
+	if d.Unfinished != "" {
+		open = append(open, "git was left in the middle of "+d.Unfinished)
+	}
+	// Work on an accepted plan begins with an interruption.
+	if d.CutShort() && d.Proposed == "" && d.Ending != interrupted {
+		open = append(open, "its last turn did not finish")
+	}
+	return open
+}
+
+func (c Check) isFailing() bool { return c.Failed || (c.Masked && checkOutput(c.Output, true) != "") }

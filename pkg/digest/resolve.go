@@ -106,7 +106,7 @@ func mergeFiles(d *Digest, git *Git) {
 // mergeCommits prefers git's record of a commit, which always has the hash.
 func mergeCommits(d *Digest, commits []Commit) {
 	if len(commits) > 0 {
-		d.Commits = slices.DeleteFunc(d.Commits, func(c Commit) bool { return c.Subject == noSubject && c.Dir == "" })
+		d.Commits = slices.DeleteFunc(d.Commits, func(c Commit) bool { return c.Subject == NoSubject && c.Dir == "" })
 	}
 	for _, c := range commits {
 		c.Subject = short(c.Subject, labelBytes)

@@ -74,6 +74,9 @@ func addCommand(d *Digest, e transcript.Event) {
 	if shell.Dir != "" {
 		d.Dirs = remember(d.Dirs, shell.Dir)
 	}
+	if shell.PullRequest != "" {
+		d.PullRequests = remember(d.PullRequests, shell.PullRequest)
+	}
 	for _, commit := range shell.Commits {
 		addCommit(d, commit)
 	}
@@ -171,7 +174,7 @@ func addTask(d *Digest, tool *transcript.Tool) {
 func addCommit(d *Digest, made transcript.Commit) {
 	commit := Commit{Hash: made.Hash, Subject: made.Subject, Dir: made.Dir}
 	if last := len(d.Commits) - 1; made.Amends && last >= 0 {
-		if commit.Subject == noSubject {
+		if commit.Subject == NoSubject {
 			commit.Subject = d.Commits[last].Subject
 		}
 		d.Commits = d.Commits[:last]

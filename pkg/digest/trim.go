@@ -132,6 +132,7 @@ func trimCommand(e transcript.Event, tool transcript.Tool, output string) transc
 	for i, c := range shell.Commits {
 		shell.Commits[i].Dir = place(c.Dir)
 	}
+	shell.PullRequest = openedPullRequest(&tool, output)
 	shell.Dir = place(shell.Dir)
 	if !shell.ChangesBefore && !shell.ChangesAfter {
 		shell.Dir = ""
@@ -162,4 +163,19 @@ func IsBareHandoff(request string) bool {
 // OnlyHandoff reports whether a shell command does no more than run the handoff tools.
 func OnlyHandoff(command string) bool {
 	return strings.Contains(command, "handoff") && readScript(command).facts("").OnlyHandoff
+}
+
+// openedPullRequest goes by the address that the forge's tool prints on a line of its own.
+func openedPullRequest(tool *transcript.Tool, output string) (url string) {
+	if tool.Outcome != transcript.Succeeded || tool.Shell.ShowsFile || !text.ContainsAny(tool.Command, "gh pr create", "glab mr create") {
+		return ""
+	}
+	for line := range strings.Lines(output) {
+		line = strings.TrimSpace(line)
+		isAddress := strings.HasPrefix(line, "https://") && !strings.Contains(line, " ")
+		if isAddress && text.ContainsAny(line, "/pull/", "/merge_requests/") {
+			url = short(line, labelBytes)
+		}
+	}
+	return url
 }

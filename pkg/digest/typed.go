@@ -25,10 +25,10 @@ type Instruction struct {
 
 // addTyped keeps the sentences of a message that may turn out to be a standing wish, by their wording or by coming again.
 func addTyped(d *Digest, body string) {
-	for _, sentence := range ownSentences(body) {
-		typed := Instruction{Text: sentence, Turn: d.turn(), Standing: isStanding(sentence), Directs: cuesOf(sentence).Has(Constraint)}
-		asks := strings.HasSuffix(sentence, "?") || strings.HasSuffix(sentence, "？")
-		length := text.Length(sentence)
+	for _, typed := range Instructions(body) {
+		typed.Turn = d.turn()
+		asks := strings.HasSuffix(typed.Text, "?") || strings.HasSuffix(typed.Text, "？")
+		length := text.Length(typed.Text)
 		switch {
 		case length > requestBytes:
 		case typed.Standing:
@@ -41,6 +41,14 @@ func addTyped(d *Digest, body string) {
 		i := slices.IndexFunc(d.Typed, func(typed Instruction) bool { return !typed.Directs })
 		d.Typed = slices.Delete(d.Typed, max(0, i), max(0, i)+1)
 	}
+}
+
+// Instructions returns the sentences of a request that are in the user's own voice.
+func Instructions(request string) (all []Instruction) {
+	for _, sentence := range ownSentences(request) {
+		all = append(all, Instruction{Text: sentence, Standing: isStanding(sentence), Directs: cuesOf(sentence).Has(Constraint)})
+	}
+	return all
 }
 
 // ownSentences leaves out whatever may be someone else's voice: a command's text, a paste, a quote.

@@ -134,6 +134,8 @@ type Shell struct {
 	ChangesBefore bool     `json:"changes_before,omitempty"`
 	ChangesAfter  bool     `json:"changes_after,omitempty"`
 	Commits       []Commit `json:"commits,omitempty"`
+	// PullRequest is the URL of the one that it opened.
+	PullRequest string `json:"pull_request,omitempty"`
 	// ShowsFile means that its output holds a file's contents.
 	ShowsFile bool `json:"shows_file,omitempty"`
 	// OnlyHandoff means that it runs nothing but the handoff tools.

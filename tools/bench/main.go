@@ -10,6 +10,7 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -21,7 +22,7 @@ import (
 
 var (
 	rounds     = flag.Int("rounds", 201, "runs of each short process")
-	only       = flag.String("only", "hooks,agents,large,sessions,first,digest,memory,search,sync,projects,archived,against", "the parts to run")
+	only       = flag.String("only", "hooks,agents,large,sessions,first,digest,memory,search,log,sync,projects,archived,against", "the parts to run")
 	otherBuild = flag.String("against", "", "a folder of programs, such as an earlier release's, to set the per-turn ones against")
 )
 
@@ -43,7 +44,7 @@ func main() {
 			runtime.Version(), runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), version("git"), version("jq"))
 		parts := map[string]func(){
 			"hooks": b.hooks, "large": b.large, "sessions": b.sessions, "first": b.first, "digest": b.digest, "memory": b.memory,
-			"search": b.search, "agents": b.agents, "sync": b.sync, "projects": b.projects, "archived": b.archived, "against": b.against,
+			"search": b.search, "log": b.log, "agents": b.agents, "sync": b.sync, "projects": b.projects, "archived": b.archived, "against": b.against,
 		}
 		for name := range strings.SplitSeq(*only, ",") {
 			parts[name]()
@@ -140,6 +141,16 @@ func (b *bench) perTurn(s *session) []subject {
 	return []subject{status, prompt, b.stop(s)}
 }
 
+// betweenCalls follows one more call of a turn that goes on.
+func (b *bench) betweenCalls(s *session) subject {
+	calls := `,"tool_calls":[{"tool_name":"Read","tool_response":"` + s.text(codeWords, 20_000) + `"}]`
+	run(b.hook(s, "handoff-stop", "UserPromptSubmit", `,"prompt":"go on"`))
+	return func() *exec.Cmd {
+		s.write(func(w io.Writer) { s.tool(w, "Bash", `{"command":"ls"}`, s.text(s.prose, 500), "{}") })
+		return b.hook(s, "handoff-stop", "PostToolBatch", calls)
+	}
+}
+
 func (b *bench) hooks() {
 	s := b.started("small", 100, 100)
 	small := b.started("short", 100, 1)
@@ -148,11 +159,12 @@ func (b *bench) hooks() {
 	const baseline = `id=$(jq -r .session_id); git rev-parse --show-toplevel`
 	each := b.perTurn(s)
 	empty := plain(s.project, b.path("empty"))
-	t := interleave(*rounds, empty, each[0], each[1], each[2], b.stop(small), plain(s.project, b.path("handoff-stop"), "--version"))
+	t := interleave(*rounds, empty, each[0], each[1], each[2], b.stop(small), plain(s.project, b.path("handoff-stop"), "--version"), b.betweenCalls(b.started("calling", 100, 100)))
 	compare("empty Go program", t[0], t[0], "empty", 0)
 	compare("start-up alone: `handoff-stop --version`", t[5], t[0], "empty", 0)
 	compare("`handoff-statusline`", t[1], t[0], "empty", 1.35)
 	compare("`handoff-stop` at UserPromptSubmit", t[2], t[0], "empty", 1.35)
+	compare("`handoff-stop` between tool calls, 20 KB payload", t[6], t[0], "empty", 1.5)
 	compare("`handoff-stop` after a 20 KB turn", t[3], t[0], "empty", 1.6)
 	compare("the same", t[3], t[4], "on a 1 MB transcript", 1.1)
 	t = interleave(*rounds, empty, b.end(s), b.load(s), b.end(curated),

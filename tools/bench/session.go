@@ -22,6 +22,8 @@ type session struct {
 	// prose is what people and the model write in, and reads how many files each turn reads.
 	prose []string
 	reads int
+	// age is how long ago it ran.
+	age time.Duration
 }
 
 func newSession(id, project string) *session {
@@ -46,7 +48,7 @@ func (s *session) record(w io.Writer, kind, rest string) {
 	s.records++
 	fmt.Fprintf(w, `{"parentUuid":"%08d-0000-4000-8000-000000000000","isSidechain":false,"type":%q,%s,"uuid":"%08d-0000-4000-8000-000000000000",`+
 		`"timestamp":%q,"userType":"external","entrypoint":"cli","cwd":%q,"sessionId":%q,"version":"2.1.328","gitBranch":"main"}`+"\n",
-		s.records-1, kind, rest, s.records, time.Now().UTC().Format("2006-01-02T15:04:05.000Z"), s.project, s.id)
+		s.records-1, kind, rest, s.records, time.Now().Add(-s.age).UTC().Format("2006-01-02T15:04:05.000Z"), s.project, s.id)
 }
 
 func (s *session) block(w io.Writer, block, stop string) {

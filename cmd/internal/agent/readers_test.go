@@ -12,7 +12,10 @@ import (
 
 	"github.com/handoff-toolkit/handoff/cmd/internal/agent"
 	"github.com/handoff-toolkit/handoff/cmd/internal/agent/codex"
+	"github.com/handoff-toolkit/handoff/cmd/internal/agent/copilot"
+	"github.com/handoff-toolkit/handoff/cmd/internal/agent/custom"
 	"github.com/handoff-toolkit/handoff/cmd/internal/agent/gemini"
+	"github.com/handoff-toolkit/handoff/cmd/internal/agent/opencode"
 	"github.com/handoff-toolkit/handoff/pkg/digest"
 	"github.com/handoff-toolkit/handoff/pkg/text"
 	"github.com/handoff-toolkit/handoff/pkg/transcript"
@@ -40,8 +43,13 @@ func story(t testing.TB, a agent.Agent, log string, c *agent.Position) (lines []
 }
 
 func readerFor(name string) agent.Agent {
-	if strings.HasPrefix(name, "codex") {
+	switch {
+	case strings.HasPrefix(name, "codex"):
 		return codex.New(noVariables, os.DevNull)
+	case strings.HasPrefix(name, "copilot"):
+		return copilot.New(noVariables, os.DevNull)
+	case strings.HasPrefix(name, "opencode"):
+		return opencode.New(noVariables, os.DevNull, os.DevNull)
 	}
 	return gemini.New(noVariables, os.DevNull)
 }
@@ -75,7 +83,7 @@ func TestReadersTellWhatHappened(t *testing.T) {
 			if got := strings.Join(story(t, a, log, &agent.Position{}), "\n") + "\n"; got != want {
 				t.Errorf("%s, %s:\n%s", name, how, got)
 			}
-			if (agent.All{readerFor("gemini"), readerFor("codex")}).Recognise([]byte(log)).Traits().Name != a.Traits().Name {
+			if (agent.All{readerFor("gemini"), readerFor("codex"), readerFor("copilot"), readerFor("opencode"), custom.Agent{}}).Recognise([]byte(log)).Traits().Name != a.Traits().Name {
 				t.Errorf("%s, %s: it is taken for another agent's", name, how)
 			}
 		}
@@ -123,3 +131,7 @@ func fuzzReader(f *testing.F, agentName string) {
 
 func FuzzCodex(f *testing.F)  { fuzzReader(f, "codex") }
 func FuzzGemini(f *testing.F) { fuzzReader(f, "gemini") }
+
+func FuzzCopilot(f *testing.F) { fuzzReader(f, "copilot") }
+
+func FuzzOpenCode(f *testing.F) { fuzzReader(f, "opencode") }

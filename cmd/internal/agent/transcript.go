@@ -53,7 +53,7 @@ type Query struct {
 	Subagents []string
 	// OnlyNamed spares listing the files of any other subagents.
 	OnlyNamed bool
-	// Database lets All and Root find the sessions that lie in one. No hook has it.
+	// Database lets All, Root and Session find the sessions that lie in one. No hook has it.
 	Database Database
 }
 

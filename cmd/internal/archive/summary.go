@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/handoff-toolkit/handoff/cmd/internal/agent"
 	"github.com/handoff-toolkit/handoff/cmd/internal/codec"
@@ -26,6 +27,8 @@ type Summary struct {
 	ID      string `json:"id"`
 	// Size is that of the file that it was made from.
 	Size int64 `json:"size"`
+	// End is the time of its last event.
+	End time.Time `json:"end,omitzero"`
 	sessionlog.Status
 	digest.Highlights
 }
@@ -36,7 +39,7 @@ func Summarise(id string, status sessionlog.Status, facts *sessionlog.Facts) *Su
 	status.Unfinished = nil
 	status.Started = cmp.Or(status.Started, d.Start)
 	status.Active = cmp.Or(status.Active, d.End)
-	return &Summary{Version: cacheVersion, ID: id, Status: status, Highlights: d.Highlights()}
+	return &Summary{Version: cacheVersion, ID: id, End: d.End, Status: status, Highlights: d.Highlights()}
 }
 
 // State stands in for the session's own, for when that is gone.
@@ -108,5 +111,5 @@ func (f Folder) dropCaches(id string) error {
 		return err
 	}
 	defer unlock()
-	return errors.Join(os.RemoveAll(f.summaryPath(id)), os.RemoveAll(f.CachePath(id)), os.RemoveAll(f.recentPath()))
+	return errors.Join(os.RemoveAll(f.summaryPath(id)), os.RemoveAll(f.CachePath(id)), os.RemoveAll(f.recentPath()), os.RemoveAll(f.daysPath("")))
 }

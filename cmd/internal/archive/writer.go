@@ -30,6 +30,8 @@ type Writer struct {
 	last    time.Time
 	refused bool
 	notes   []NotesPointer
+	// previews means that there is no file.
+	previews bool
 }
 
 // Write runs add on a session's file, and commits it. It does nothing if the user has refused the archive for the project or the session.
@@ -39,6 +41,16 @@ func (p Project) Write(id string, wait time.Duration, add func(*Writer) error) e
 		return folder.write(id, wait, &Writer{verdict: verdict, covered: p.policy.Covered()}, add)
 	}
 	return nil
+}
+
+// Preview returns the lines that Write would put in a new file.
+func (p Project) Preview(id string, add func(*Writer) error) (lines []sessionlog.Line, err error) {
+	w := &Writer{File: sessionlog.NewFile("", id), verdict: p.Decide(id), covered: p.policy.Covered(), previews: true}
+	if w.verdict.Why != policy.None {
+		return nil, nil
+	}
+	err = cmp.Or(add(w), w.Read(0, func(line sessionlog.Line) { lines = append(lines, line) }))
+	return lines, err
 }
 
 // Restore is Write for what was kept before: a refusal stops keeping, and deletes nothing.
@@ -67,8 +79,14 @@ func (f Folder) write(id string, wait time.Duration, w *Writer, add func(*Writer
 		}
 	}
 	summary := f.storedSummary(id, before)
+	listedOn := summary.day()
 	if summary == nil || w.State.Lines != linesBefore+len(w.notes) {
 		if summary, err = f.summarise(id, w.Facts); err != nil {
+			return err
+		}
+	}
+	if summary.day() != listedOn {
+		if err := f.listOnDay(summary); err != nil {
 			return err
 		}
 	}
@@ -78,7 +96,7 @@ func (f Folder) write(id string, wait time.Duration, w *Writer, add func(*Writer
 
 // Commit leaves no file for a session in which nothing was said.
 func (w *Writer) Commit() error {
-	if w.IsEmpty() && w.Length() == 0 {
+	if w.previews || (w.IsEmpty() && w.Length() == 0) {
 		return nil
 	}
 	return w.File.Commit()

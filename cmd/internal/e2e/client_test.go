@@ -199,6 +199,8 @@ func pluginCarriesNotes(t *testing.T, w *world) {
 	w.contains(w.ok(nil, "", "handoff-install", "--doctor"), "ok      rehearsal")
 	playSkills(t, w)
 	c := w.startClient(t)
+	// Outside a skill, only the plugin's hook spares the prompt.
+	c.ask("list them", do(runs(`"`+market+`/bin"/handoff-load list`)))
 	c.handoff(notesOn("the plugin"))
 	c.exit()
 	w.contains(w.startClient(t).ask("hello"), "Finish the plugin.")

@@ -47,7 +47,7 @@ func inNamespace(t *testing.T) bool {
 	}
 	cmd := exec.Command(os.Args[0], "-test.v", "-test.run", pattern)
 	cmd.Env = []string{builtVariable + "=" + built, "PATH=/usr/bin:/bin"}
-	for _, name := range []string{"CLAUDE_BIN", "CODEX_BIN", "GEMINI_BIN", "NODE_BIN", "COPILOT_BIN", "OPENCODE_BIN"} {
+	for _, name := range []string{"CLAUDE_BIN", "CODEX_BIN", "GEMINI_BIN", "NODE_BIN", "COPILOT_BIN", "OPENCODE_BIN", "CHROMIUM_BIN", "SCREENSHOTS"} {
 		cmd.Env = append(cmd.Env, name+"="+os.Getenv(name))
 	}
 	if !isolate(cmd) {

@@ -22,7 +22,7 @@ var layers = []string{
 	"carry thread drift meter wish task", "briefing", "rules portable",
 	"purge", "lifecycle", "retention", "importer", "migrate",
 	"project",
-	"publish", "forget", "load",
+	"publish", "forget", "load", "intake", "worklog",
 	"query", "index", "search", "remote", "terminal",
 	"hook",
 	"agents", "cli", "install",
@@ -91,7 +91,7 @@ func TestNoHookLinksALargeLibrary(t *testing.T) {
 	users := map[string]string{
 		"modernc.org/":   "handoff-search",
 		"filippo.io/age": "handoff-sync",
-		"progressbar":    "handoff-search handoff-sync handoff-install",
+		"progressbar":    "handoff-search handoff-log handoff-sync handoff-install",
 	}
 	for line := range strings.Lines(newWorld(t).goList("-f", `{{.ImportPath}} {{join .Deps " "}}`, "./cmd/handoff-...")) {
 		program, imports, _ := strings.Cut(line, " ")

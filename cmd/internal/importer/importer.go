@@ -203,45 +203,72 @@ func (im *Importer) Plan(t agent.Transcript, everywhere bool) (job func() error)
 
 // take reads a transcript straight into the archive, as the session after previous. It returns the session's status.
 func (im *Importer) take(o *owner, t agent.Transcript, previous string) (status sessionlog.Status, err error) {
-	l := im.life
-	err = o.project.Write(t.Session, l.Wait, func(w *archive.Writer) error {
-		state := &w.State
-		if t.Content == nil && state.Reading.Size == t.Size && state.Latest.Status != "" {
-			return nil
-		}
-		if state.Transcript == "" {
-			state.Status = firstStatus(o, t, previous)
-			state.CopyOf = sessionlog.Place{}
-		}
-		state.Transcript = t.Path
-		r := record.Recorder{State: state, Log: w, Agent: t.Agent, Forgets: l.Policy.Forgets(t.Session), Now: l.Now, Deadline: l.Deadline}
-		defer r.Close()
-		if t.Content != nil {
-			content, err := t.Content()
-			if err != nil {
-				return err
-			}
-			r.OpenContent(content)
-		} else if r.Open(0) != nil {
-			return nil // The agent has just deleted it, or keeps it from us.
-		}
-		before := state.Events
-		if err := r.CatchUp(""); err != nil || state.Events == 0 {
-			return err
-		}
-		state.Heard = sessionlog.Heard{} // only hooks need it, and it holds words that the policy has not seen
-		if state.Events == before && state.Latest.Status != "" {
-			return nil
-		}
-		state.Active = t.Modified.UTC()
-		if state.Active.After(l.Now) {
-			state.Active = l.Now
-		}
-		status = state.Standing()
-		w.Add(sessionlog.Line{Status: &status})
-		return nil
+	err = o.project.Write(t.Session, im.life.Wait, func(w *archive.Writer) (err error) {
+		status, err = im.read(w, o, t, previous)
+		return err
 	})
 	return status, err
+}
+
+// Preview is what the archive would hold of a transcript, and where.
+type Preview struct {
+	Folder archive.Folder
+	Lines  []sessionlog.Line
+}
+
+// Preview writes nothing.
+func (im *Importer) Preview(t agent.Transcript, everywhere bool) (p Preview, err error) {
+	o := im.ownerOf(t, everywhere)
+	if o == nil {
+		return p, nil
+	}
+	p.Folder, _ = o.project.Find(t.Session)
+	p.Lines, err = o.project.Preview(t.Session, func(w *archive.Writer) error {
+		_, err := im.read(w, o, t, "")
+		return err
+	})
+	return p, err
+}
+
+// read returns the session's status, unless there was nothing new.
+func (im *Importer) read(w *archive.Writer, o *owner, t agent.Transcript, previous string) (status sessionlog.Status, err error) {
+	l := im.life
+	state := &w.State
+	if t.Content == nil && state.Reading.Size == t.Size && state.Latest.Status != "" {
+		return status, nil
+	}
+	if state.Transcript == "" {
+		state.Status = firstStatus(o, t, previous)
+		state.CopyOf = sessionlog.Place{}
+	}
+	state.Transcript = t.Path
+	r := record.Recorder{State: state, Log: w, Agent: t.Agent, Forgets: l.Policy.Forgets(t.Session), Now: l.Now, Deadline: l.Deadline}
+	defer r.Close()
+	if t.Content != nil {
+		content, err := t.Content()
+		if err != nil {
+			return status, err
+		}
+		r.OpenContent(content)
+	} else if r.Open(0) != nil {
+		return status, nil // The agent has just deleted it, or keeps it from us.
+	}
+
+	before := state.Events
+	if err := r.CatchUp(""); err != nil || state.Events == 0 {
+		return status, err
+	}
+	state.Heard = sessionlog.Heard{} // only hooks need it, and it holds words that the policy has not seen
+	if state.Events == before && state.Latest.Status != "" {
+		return status, nil
+	}
+	state.Active = t.Modified.UTC()
+	if state.Active.After(l.Now) {
+		state.Active = l.Now
+	}
+	status = state.Standing()
+	w.Add(sessionlog.Line{Status: &status})
+	return status, nil
 }
 
 // firstStatus goes on from what the archive knows, if a log or another machine has brought the session there.

@@ -152,7 +152,7 @@ func (rm remover) planFilesRemoval(p *Plan, r *record, t target) error {
 		if err = cmp.Or(err, restoreLinkedSkill(p, r, filepath.Dir(f.Path))); err != nil {
 			return err
 		}
-		for dir := filepath.Dir(f.Path); before.isMarked() && len(dir) >= len(t.Dir) && dir != rm.dir; dir = filepath.Dir(dir) {
+		for dir := filepath.Dir(f.Path); before.isMarked() && rm.mayHaveMade(t, dir); dir = filepath.Dir(dir) {
 			dirs = append(dirs, dir)
 		}
 	}
@@ -160,6 +160,12 @@ func (rm remover) planFilesRemoval(p *Plan, r *record, t target) error {
 	slices.Reverse(dirs) // the deepest first
 	p.emptied = append(p.emptied, slices.Compact(dirs)...)
 	return nil
+}
+
+// mayHaveMade reports whether a directory is an agent's own or lies in it, or stands between that and the user's home.
+func (rm remover) mayHaveMade(t target, dir string) bool {
+	belowHome := strings.HasPrefix(dir, filepath.Clean(rm.home.UserHome)+string(filepath.Separator))
+	return dir != rm.dir && (len(dir) >= len(t.Dir) || belowHome)
 }
 
 func (rm remover) planRemoval(p *Plan, r *record) error {

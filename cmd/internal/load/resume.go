@@ -11,7 +11,6 @@ import (
 	"github.com/handoff-toolkit/handoff/cmd/internal/project"
 	"github.com/handoff-toolkit/handoff/cmd/internal/sessionlog"
 	"github.com/handoff-toolkit/handoff/cmd/internal/store"
-	"github.com/handoff-toolkit/handoff/cmd/internal/task"
 	"github.com/handoff-toolkit/handoff/cmd/internal/thread"
 	"github.com/handoff-toolkit/handoff/pkg/document"
 	"github.com/handoff-toolkit/handoff/pkg/text"
@@ -21,7 +20,7 @@ import (
 // With no name and nothing in the project, it takes the newest label.
 func (v *View) Resume(name string) (*Briefing, error) {
 	c, err := pick(v, name)
-	t, unnamed := task.Find(v.allTasks(), name)
+	t, unnamed := v.findTask(v.allTasks(), name)
 	switch isTasks := name != "" && unnamed == nil; {
 	case isTasks && (err != nil || (t.Named && t.Name == name)):
 		return v.resumeTask(name)

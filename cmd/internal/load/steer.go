@@ -12,6 +12,7 @@ import (
 	"github.com/handoff-toolkit/handoff/cmd/internal/home"
 	"github.com/handoff-toolkit/handoff/cmd/internal/lifecycle"
 	"github.com/handoff-toolkit/handoff/cmd/internal/sessionlog"
+	"github.com/handoff-toolkit/handoff/cmd/internal/sessions"
 	"github.com/handoff-toolkit/handoff/cmd/internal/store"
 	"github.com/handoff-toolkit/handoff/cmd/internal/task"
 )
@@ -29,7 +30,7 @@ func (v *View) Current() *task.Task {
 
 func (v *View) named(name string) (*task.Task, error) {
 	if name != "" {
-		return task.Find(v.Tasks(true), name)
+		return v.findTask(v.Tasks(true), name)
 	}
 	if t := v.Current(); t != nil {
 		return t, nil
@@ -146,4 +147,17 @@ func (v *View) Running() (running []sessionlog.State) {
 		}
 	}
 	return running
+}
+
+// findTask also takes the id of any of a task's sessions, which is how search names one that has no name.
+func (v *View) findTask(tasks []*task.Task, name string) (*task.Task, error) {
+	t, err := task.Find(tasks, name)
+	if !errors.Is(err, task.ErrUnknown) || !agent.ValidID(name) {
+		return t, err
+	}
+	id, _ := sessions.Complete(name, v.p.Sessions().IDs(v.states)) // several are none
+	if t = v.task(v.taskOf(id)); t == nil {
+		return nil, err
+	}
+	return t, nil
 }

@@ -218,7 +218,7 @@ func (c Checkout) log(ctx context.Context, args ...string) (commits []Commit, on
 
 // Commit returns the commit that a revision names. rev is never read as an option.
 func (c Checkout) Commit(ctx context.Context, rev string) (Commit, error) {
-	commits, _, err := c.log(ctx, "-n", "1", "--no-abbrev", "--end-of-options", rev+"^{commit}")
+	commits, _, err := c.log(ctx, "-n", "1", "--no-abbrev", "--name-only", "--no-renames", "--end-of-options", rev+"^{commit}")
 	if len(commits) == 0 {
 		return Commit{}, cmp.Or(err, errors.New("no such commit"))
 	}

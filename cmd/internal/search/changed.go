@@ -2,17 +2,15 @@ package search
 
 import (
 	"cmp"
-	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/handoff-toolkit/handoff/cmd/internal/repo"
 	"github.com/handoff-toolkit/handoff/cmd/internal/search/index"
 	"github.com/handoff-toolkit/handoff/cmd/internal/search/query"
 	"github.com/handoff-toolkit/handoff/cmd/internal/sys"
-	"github.com/handoff-toolkit/handoff/pkg/digest"
-	"github.com/handoff-toolkit/handoff/pkg/redact"
 	"github.com/handoff-toolkit/handoff/pkg/text"
 )
 
@@ -22,19 +20,51 @@ func (s *Searcher) File(path string) ([]Hit, error) {
 	if err != nil {
 		return nil, err
 	}
-	found, err := s.gather(func(ix *index.Index) ([]Found, error) {
-		sessions, err := ix.Changed(text.Line(name))
-		return unranked(sessions), err
-	})
-	return s.hits(found, usualLookups, func(_ Found, session *session) (int, []Part) {
-		turn := 0
-		for changed, in := range session.files {
-			if changed == name || strings.HasPrefix(changed, name+"/") {
-				turn = max(turn, in)
+	names := []string{name}
+	// An old name that is in use again is another file's from the rename on.
+	until := map[string]time.Time{}
+	for _, former := range s.Project.Git.FormerNames(name) {
+		names = append(names, former.From)
+		if sys.Exists(filepath.Join(s.Project.Store.Root, former.From)) {
+			until[former.From] = former.Until
+		}
+	}
+	found, err := s.gather(changing(names))
+	return s.hits(found, usualLookups, func(f Found, session *session) (int, []Part) {
+		turn, subject := -1, ""
+		for _, name := range names {
+			if last := session.lastChange(name, until[name]); last > turn {
+				turn, subject = last, filepath.Base(name)
 			}
 		}
-		return session.why(turn, filepath.Base(name))
+		if turn < 0 || (turn > 0 && turn <= f.Copied.Turns) {
+			return 0, nil
+		}
+		return session.why(turn, subject)
 	}), err
+}
+
+func changing(names []string) func(*index.Index) ([]Found, error) {
+	return func(ix *index.Index) ([]Found, error) {
+		var lines []string
+		for _, name := range names {
+			lines = append(lines, text.Line(name))
+		}
+		sessions, err := ix.Changed(lines)
+		return unranked(sessions), err
+	}
+}
+
+// lastChange returns the last turn that changed a file or directory, by a time if that is set. It is 0 if only git saw that, and -1 for none.
+func (s *session) lastChange(name string, by time.Time) int {
+	turn := -1
+	for changed, in := range s.files {
+		isInTime := by.IsZero() || s.end.Before(by) || (in > 0 && in <= len(s.requests) && s.requests[in-1].Time.Before(by))
+		if isInTime && (changed == name || strings.HasPrefix(changed, name+"/")) {
+			turn = max(turn, in)
+		}
+	}
+	return turn
 }
 
 // nameOf names a file as the index does. A path that is nothing here may be meant from the project's root.
@@ -54,51 +84,6 @@ func (s *Searcher) nameOf(path string) (string, error) {
 	return (&session{Root: root}).relative(abs), nil
 }
 
-// Commit returns the session that made a commit, and why. After a rebase it goes by the subject.
-func (s *Searcher) Commit(rev string) ([]Hit, error) {
-	const shortHash = 7
-	wanted, err := s.Project.Git.Commit(rev)
-	if err != nil {
-		if wanted.Hash = strings.ToLower(rev); len(rev) < shortHash || !text.IsHex(wanted.Hash) {
-			return nil, fmt.Errorf("git knows no commit %q here", rev)
-		}
-	}
-	subject := text.Line(redact.Text(wanted.Subject))
-	hits, err := s.committed(wanted.Hash[:shortHash], func(c digest.Commit) bool {
-		return c.Hash != "" && (strings.HasPrefix(wanted.Hash, c.Hash) || strings.HasPrefix(c.Hash, wanted.Hash))
-	})
-	if len(hits) > 0 || err != nil || subject == "" {
-		return hits, err
-	}
-	hits, err = s.committed(subject, func(c digest.Commit) bool { return text.Line(c.Subject) == subject })
-	if len(hits) > 0 {
-		s.Project.Report.Warnf("no session recorded that hash, so this goes by the commit's subject")
-	}
-	return hits, err
-}
-
-func (s *Searcher) committed(part string, matches func(digest.Commit) bool) ([]Hit, error) {
-	found, err := s.gather(func(ix *index.Index) ([]Found, error) {
-		sessions, err := ix.Committed(part)
-		return unranked(sessions), err
-	})
-	return s.hits(found, usualLookups, func(_ Found, session *session) (int, []Part) {
-		var made digest.Commit
-		turn := -1
-		for c, in := range session.commits {
-			if matches(c) && in > turn {
-				made = c
-				turn = in
-			}
-		}
-		if turn < 0 {
-			return 0, nil
-		}
-		turn, parts := session.why(turn, made.Subject)
-		return turn, append(parts, Part{Speaker: aCommit, Turn: turn, Text: text.Head(made.Hash, 7) + " " + made.Subject})
-	}), err
-}
-
 // why returns the request behind a turn and the model's account of it, by preference where it names subject.
 // With no turn it takes the last that does name it.
 func (s *session) why(turn int, subject string) (int, []Part) {
@@ -108,20 +93,29 @@ func (s *session) why(turn int, subject string) (int, []Part) {
 		}
 	}
 	turn = cmp.Or(turn, s.turns)
-	var parts []Part
-	// "yes" or "commit it" is no reason, so the request before it comes too.
+	return turn, append(s.requestsBehind(turn), s.account(turn, subject)...)
+}
+
+// requestsBehind returns a turn's request. A "yes" is no reason, so the request before that comes too.
+func (s *session) requestsBehind(turn int) (parts []Part) {
 	for _, part := range slices.Backward(s.parts) {
 		isRequest := part.Speaker == byUser || part.Speaker == aPlan
 		if !isRequest || part.Turn > turn {
 			continue
 		}
-		if substantial := len(part.Text) >= 20; substantial || parts == nil {
+		substantial := len(part.Text) >= 20
+		if substantial || parts == nil {
 			parts = slices.Insert(parts, 0, part)
-			if substantial {
-				break
-			}
+		}
+		if substantial {
+			break
 		}
 	}
+	return parts
+}
+
+// account returns what the model said of a turn, if anything.
+func (s *session) account(turn int, subject string) []Part {
 	var reason Part
 	for _, part := range s.turn(turn) {
 		named := strings.Contains(reason.Text, subject)
@@ -129,14 +123,14 @@ func (s *session) why(turn int, subject string) (int, []Part) {
 			reason = part
 		}
 	}
-	if reason.Text != "" {
-		q := query.Parse(subject)
-		weights := query.Weights{}
-		for _, term := range q.Terms {
-			weights[term] = 1
-		}
-		reason.Text = q.Excerpt(shown(reason.Text), weights, sentenceBytes)
-		parts = append(parts, reason)
+	if reason.Text == "" {
+		return nil
 	}
-	return turn, parts
+	q := query.Parse(subject)
+	weights := query.Weights{}
+	for _, term := range q.Terms {
+		weights[term] = 1
+	}
+	reason.Text = q.Excerpt(shown(reason.Text), weights, sentenceBytes)
+	return []Part{reason}
 }

@@ -23,7 +23,7 @@ const (
 func (s *Searcher) hits(found []Found, usual int, pick func(Found, *session) (turn int, parts []Part)) (hits []Hit) {
 	most := cmp.Or(s.Limit, usual)
 	left := len(found)
-	for f, session := range inTurn(found, most) {
+	for f, session := range s.inTurn(found, most) {
 		left--
 		turn, parts := pick(f, session)
 		for i := range parts {
@@ -89,13 +89,14 @@ func (s *Searcher) Show(prefix string, around int) (hits []Hit, err error) {
 	if err != nil {
 		return nil, err
 	}
-	session, err := readSession(f.In, f.ID)
+	session, err := s.read(f.In, f.ID)
 	if err != nil {
 		return nil, err
 	}
 	if around > session.turns {
 		return nil, fmt.Errorf("that session has %s", text.Count(session.turns, "turn"))
 	}
+
 	hit := s.hit(f, session, 0)
 	for _, part := range session.parts {
 		if around > 0 && (part.Turn < around-1 || part.Turn > around+1) {

@@ -1,8 +1,11 @@
 package search
 
 import (
+	"cmp"
+	"slices"
 	"strings"
 
+	"github.com/handoff-toolkit/handoff/cmd/internal/policy"
 	"github.com/handoff-toolkit/handoff/cmd/internal/search/index"
 	"github.com/handoff-toolkit/handoff/cmd/internal/search/query"
 	"github.com/handoff-toolkit/handoff/pkg/text"
@@ -18,16 +21,21 @@ type passage []Part
 func (s *session) passages() (all []passage) {
 	seen := map[string]bool{}
 	size := 0
-	for _, part := range s.parts {
-		if part.copied || isSearch(part) {
+	concludes := s.conclusions()
+	for i, part := range s.parts {
+		if isSearch(part) {
 			continue
 		}
-		for _, piece := range pieces(strings.ReplaceAll(part.Text, "**", "")) {
+		inCode := false
+		for n, piece := range pieces(strings.ReplaceAll(part.Text, "**", "")) {
+			part.leads = n == 0 && (part.Speaker == byUser || part.Speaker == aPlan || concludes[part.Turn] == i)
+			part.isCode, inCode = isMostlyCode(piece, inCode)
 			if seen[piece] {
 				continue
 			}
 			seen[piece] = true
-			if all == nil || size+len(piece) > passageBytes {
+			// A fork's copy ends with a turn, so no passage spans two.
+			if all == nil || size+len(piece) > passageBytes || all[len(all)-1][0].Turn != part.Turn {
 				all = append(all, nil)
 				size = 0
 			}
@@ -42,7 +50,7 @@ func (s *session) passages() (all []passage) {
 // isSearch recognises a question put to us, which would be its own best answer.
 func isSearch(part Part) bool {
 	asked := part.Speaker == byUser && strings.HasPrefix(part.Text, "/") && strings.Contains(text.Head(part.Text, 30), "handoff-more")
-	return asked || (part.Speaker == aCommand && strings.Contains(part.Text, "handoff-search "))
+	return asked || (part.Speaker == aCommand && text.ContainsAny(part.Text, "handoff-search ", "handoff search "))
 }
 
 // pieces cuts a text at paragraphs where it can, else at lines or words.
@@ -61,13 +69,27 @@ func pieces(s string) (all []string) {
 	return append(all, s)
 }
 
+func (p passage) text() string {
+	var whole strings.Builder
+	for _, part := range p {
+		whole.WriteString(part.Text + "\n")
+	}
+	return whole.String()
+}
+
 func (p passage) row() (row index.Row) {
 	for _, part := range p {
 		column := &row.Prose
-		switch part.Speaker {
-		case byUser:
+		if part.leads && part.Speaker == aPlan { // it says what the user wants
 			column = &row.User
-		case anError, aSummary:
+		}
+		if part.isCode {
+			column = &row.Minor
+		}
+		switch part.Speaker {
+		case byUser, aTitle:
+			column = &row.User
+		case anError, aSummary, bySubagent:
 			column = &row.Minor
 		case aCommand, anEdit:
 			column = &row.Trace
@@ -84,6 +106,12 @@ func (s *session) entry(size int64) index.Entry {
 	for _, p := range passages {
 		e.Rows = append(e.Rows, p.row())
 	}
+	for i, request := range s.requests {
+		end, _ := slices.BinarySearchFunc(passages, i+2, func(p passage, turn int) int { return cmp.Compare(p[0].Turn, turn) })
+		if record := policy.RecordHash(*request); record != "" && !request.Time.IsZero() {
+			e.Turns = append(e.Turns, index.Turn{Record: record, IsCopy: request.Copied, Through: index.Prefix{Turns: i + 1, Passages: end}})
+		}
+	}
 	for path := range s.files {
 		e.Files = append(e.Files, text.Line(path))
 	}
@@ -91,4 +119,29 @@ func (s *session) entry(size int64) index.Entry {
 		e.Commits = append(e.Commits, c.Hash+" "+text.Line(c.Subject))
 	}
 	return e
+}
+
+// conclusions maps each turn to its last reply of some length, as an index of the parts.
+func (s *session) conclusions() map[int]int {
+	const someLength = 150
+	last := map[int]int{}
+	for i, part := range s.parts {
+		if part.Speaker == byModel && len(part.Text) >= someLength {
+			last[part.Turn] = i
+		}
+	}
+	return last
+}
+
+// isMostlyCode takes whether a piece begins inside a fenced block, and also returns whether it ends inside one.
+func isMostlyCode(piece string, inCode bool) (mostly, endsInCode bool) {
+	code := 0
+	for line := range strings.Lines(piece) {
+		if strings.HasPrefix(strings.TrimSpace(line), "```") {
+			inCode = !inCode
+		} else if inCode {
+			code += len(line)
+		}
+	}
+	return 2*code > len(piece), inCode
 }

@@ -53,9 +53,12 @@ func (h Hit) title() string {
 	return strings.Join(slices.DeleteFunc(fields, func(field string) bool { return field == "" }), " ")
 }
 
-// more says how to see what followed, since a session may have taken back what a passage says.
-func (s *Searcher) more(h Hit) string {
-	show := s.command() + " --show " + h.short
+// more says how to see what followed, since a session may have taken back what a passage says. Only the first hit names the program.
+func (s *Searcher) more(h Hit, first bool) string {
+	show := "--show " + h.short
+	if first {
+		show = s.command() + " " + show
+	}
 	switch {
 	case h.Turn == 0:
 		return fmt.Sprintf("%s: %s", text.Count(h.Turns, "turn"), show)
@@ -65,12 +68,26 @@ func (s *Searcher) more(h Hit) string {
 	return fmt.Sprintf("last turn: %s:%d", show, h.Turn)
 }
 
-func (s *Searcher) styledFrame(h Hit, st Style) string {
-	return "\n" + st.paint("1;33", h.title()) + st.paint("2", ", "+s.more(h)) + "\n"
+// waysOn is a line of commands for the user, or nothing.
+func (h Hit) waysOn() string {
+	var ways []string
+	if h.pickup != "" {
+		ways = append(ways, "handoff pickup "+h.pickup)
+	}
+	if h.Resume != "" {
+		ways = append(ways, h.Resume)
+	}
+	if ways == nil {
+		return ""
+	}
+	return strings.Join(ways, ", or ") + "\n"
 }
 
-// frame and lineOf are what a hit and a part take in a pipe.
-func (s *Searcher) frame(h Hit) string { return s.styledFrame(h, Style{}) }
+func (s *Searcher) frame(h Hit, first bool, st Style) string {
+	return "\n" + st.paint("1;33", h.title()) + st.paint("2", ", "+s.more(h, first)) + "\n" + st.paint("2", h.waysOn())
+}
+
+// lineOf is what a part takes in a pipe.
 
 func lineOf(part Part) string { return Style{}.line(part) }
 
@@ -111,8 +128,8 @@ func wrap(lines []string, width int) (wrapped []string) {
 func (s *Searcher) Text(hits []Hit, st Style) string {
 	var b strings.Builder
 	b.WriteString(st.paint("2", label))
-	for _, h := range hits {
-		b.WriteString(s.styledFrame(h, st))
+	for i, h := range hits {
+		b.WriteString(s.frame(h, i == 0, st))
 		for _, part := range h.Parts {
 			b.WriteString(st.line(part))
 		}
@@ -123,7 +140,7 @@ func (s *Searcher) Text(hits []Hit, st Style) string {
 // Turns returns what [Searcher.Show] found, for a reader.
 func (s *Searcher) Turns(turns []Hit, st Style) string {
 	var b strings.Builder
-	b.WriteString(st.paint("2", label) + "\n" + st.paint("1;33", turns[0].title()) + "\n")
+	b.WriteString(st.paint("2", label) + "\n" + st.paint("1;33", turns[0].title()) + "\n" + st.paint("2", turns[0].waysOn()))
 	for _, h := range turns {
 		b.WriteString("\n" + st.paint("1", fmt.Sprintf("Turn %d of %d", h.Turn, h.Turns)) + "\n")
 		for _, part := range h.Parts {

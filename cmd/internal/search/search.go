@@ -7,13 +7,15 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/handoff-toolkit/handoff/cmd/internal/archive"
-	"github.com/handoff-toolkit/handoff/cmd/internal/forget"
+	"github.com/handoff-toolkit/handoff/cmd/internal/intake"
 	"github.com/handoff-toolkit/handoff/cmd/internal/project"
 	"github.com/handoff-toolkit/handoff/cmd/internal/search/index"
 	"github.com/handoff-toolkit/handoff/cmd/internal/search/query"
+	"github.com/handoff-toolkit/handoff/cmd/internal/task"
 )
 
 // Searcher searches one project, or all.
@@ -26,6 +28,9 @@ type Searcher struct {
 	Limit int
 	// Progress is told of long work, and returns what to call as bytes of it are done.
 	Progress func(what string, bytes int64) (advance func(bytes int64))
+
+	unstored intake.Unstored
+	database agentDatabase
 }
 
 // Found is a session in one project's archive.
@@ -35,6 +40,7 @@ type Found struct {
 	In        archive.Folder
 	Name, Key string
 
+	tasks   func() []*task.Task
 	weights query.Weights
 	// others are all of that project's sessions.
 	others map[string]index.Session
@@ -55,10 +61,16 @@ func (s *Searcher) wanted(session index.Session) bool {
 
 // gather takes in what is new, and returns what find gives for each project's index.
 func (s *Searcher) gather(find func(*index.Index) ([]Found, error)) (all []Found, err error) {
-	if err := cmp.Or(forget.Finish(s.Project), s.takeIn(false)); err != nil { // there is still the rest to search
+	if err := s.takeIn(false); err != nil { // there is still the rest to search
 		s.Project.Report.Warnf("the newest turns could not be archived, and are not searched: %v", err)
 	}
 	return s.gatherKnown(find)
+}
+
+func (s *Searcher) takeIn(afresh bool) (err error) {
+	s.database.report = s.Project.Report
+	s.unstored, err = intake.Run(s.Project, intake.Options{AllProjects: s.AllProjects, Afresh: afresh, Database: &s.database, Progress: s.Progress})
+	return err
 }
 
 func (s *Searcher) gatherKnown(find func(*index.Index) ([]Found, error)) (all []Found, err error) {
@@ -72,7 +84,7 @@ func (s *Searcher) gatherKnown(find func(*index.Index) ([]Found, error)) (all []
 	for _, in := range projects {
 		var found []Found
 		var sessions map[string]index.Session
-		folders := foldersOf(in)
+		folders := s.foldersOf(in)
 		if len(folders) == 0 {
 			continue
 		}
@@ -86,7 +98,9 @@ func (s *Searcher) gatherKnown(find func(*index.Index) ([]Found, error)) (all []
 		if err != nil {
 			return nil, err
 		}
+		tasks := sync.OnceValue(func() []*task.Task { return task.Archived(in) })
 		for _, f := range found {
+			f.tasks = tasks
 			f.In = folders[f.ID]
 			f.Name = in.Own().Name()
 			f.Key = in.Key()
@@ -103,10 +117,10 @@ func (s *Searcher) gatherKnown(find func(*index.Index) ([]Found, error)) (all []
 }
 
 // foldersOf returns where each of a project's sessions lies.
-func foldersOf(project archive.Project) map[string]archive.Folder {
+func (s *Searcher) foldersOf(project archive.Project) map[string]archive.Folder {
 	folders := map[string]archive.Folder{}
 	for _, folder := range slices.Backward(project.Folders) {
-		for _, id := range folder.Sessions() {
+		for _, id := range append(folder.Sessions(), s.unstored.In(folder)...) {
 			folders[id] = folder
 		}
 	}

@@ -21,15 +21,17 @@ import (
 
 // Who spoke, or what happened.
 const (
-	byUser    = "user"
-	byModel   = "model"
-	aPlan     = "plan"
-	aCommit   = "commit"
-	someNotes = "notes"
-	aSummary  = "summary"
-	anError   = "error"
-	aCommand  = "ran"
-	anEdit    = "edited"
+	byUser     = "user"
+	byModel    = "model"
+	bySubagent = "subagent"
+	aTitle     = "title"
+	aPlan      = "plan"
+	aCommit    = "commit"
+	someNotes  = "notes"
+	aSummary   = "summary"
+	anError    = "error"
+	aCommand   = "ran"
+	anEdit     = "edited"
 )
 
 // Part is one thing that was said or done.
@@ -38,8 +40,8 @@ type Part struct {
 	Turn    int       `json:"turn"`
 	Time    time.Time `json:"time,omitzero"`
 	Text    string    `json:"text"`
-	// copied means that a fork took it over from the session in which it was said.
-	copied bool
+	// leads marks the start of a request, of a plan or of a turn's conclusion, which is where people say why.
+	leads, isCode bool
 }
 
 // session is an archived session, as parts in order.
@@ -47,39 +49,40 @@ type session struct {
 	ID, Agent, Root string
 	branch          string
 	end             time.Time
+	status          sessionlog.Status
 	turns           int
 	parts           []Part
+	// requests are the events that began its turns.
+	requests []*transcript.Event
 	// files and commits give the last turn that changed each, or 0 if only git saw it.
 	files   map[string]int
 	commits map[digest.Commit]int
 }
 
-func readSession(folder archive.Folder, id string) (*session, error) {
-	s := &session{ID: id, Agent: agent.Default, files: map[string]int{}, commits: map[digest.Commit]int{}}
-	var lines []sessionlog.Line
-	status := &sessionlog.Status{}
-	_, _, err := sessionlog.Read(folder.SessionPath(id), 0, func(line sessionlog.Line) {
-		status = cmp.Or(line.Status, status)
-		lines = append(lines, line)
-	})
-	s.Agent = cmp.Or(status.Agent, s.Agent)
-	s.Root = status.Root
-	for _, e := range status.Unfinished {
+func (sr *Searcher) read(folder archive.Folder, id string) (*session, error) {
+	s := &session{ID: id, files: map[string]int{}, commits: map[digest.Commit]int{}}
+	lines, err := sr.unstored.Lines(folder, id)
+	for _, line := range lines {
+		s.status = *cmp.Or(line.Status, &s.status)
+	}
+	s.Agent = cmp.Or(s.status.Agent, agent.Default)
+	s.Root = s.status.Root
+	for _, e := range s.status.Unfinished {
 		lines = append(lines, sessionlog.Line{Event: &e})
 	}
 	for _, line := range lines {
 		s.addLine(line)
 	}
 	// Another machine's clock counts only as far as it agrees with what each machine had seen.
-	if status.Machine != "" && !status.Active.IsZero() {
-		s.end = status.Active
+	if s.status.Machine != "" && !s.status.Active.IsZero() {
+		s.end = s.status.Active
 	}
 	return s, err
 }
 
 // inTurn yields the sessions of found, of which it reads a few at a time side by side.
 // One that has gone since it was found has no parts.
-func inTurn(found []Found, expected int) iter.Seq2[Found, *session] {
+func (sr *Searcher) inTurn(found []Found, expected int) iter.Seq2[Found, *session] {
 	return func(yield func(Found, *session) bool) {
 		for group := range slices.Chunk(found, min(expected, 5)) {
 			sessions := make([]*session, len(group))
@@ -88,7 +91,7 @@ func inTurn(found []Found, expected int) iter.Seq2[Found, *session] {
 				sessions[i] = &session{}
 				reading.Go(func() {
 					_ = sys.Recover(func() (err error) {
-						sessions[i], err = readSession(f.In, f.ID)
+						sessions[i], err = sr.read(f.In, f.ID)
 						return err
 					})
 				})
@@ -107,11 +110,7 @@ func (s *session) addLine(line sessionlog.Line) {
 	switch {
 	case line.Event != nil:
 		s.moveTo(line.Event.Time, line.Event.Branch)
-		before := len(s.parts)
 		s.addEvent(*line.Event)
-		for i := range s.parts[before:] {
-			s.parts[before+i].copied = line.Event.Copied
-		}
 	case line.Notes != nil:
 		s.moveTo(line.Notes.Time, line.Notes.Meta.Branch)
 		s.say(aSummary, line.Notes.Observed)
@@ -140,10 +139,11 @@ func (s *session) say(speaker, words string) {
 func (s *session) addEvent(e transcript.Event) {
 	switch e.Kind {
 	case transcript.Request:
-		s.turns++
+		s.requests = append(s.requests, &e)
+		s.turns = len(s.requests)
 		// The agent pastes an approved plan into a new session as if the user had typed it.
-		if strings.HasPrefix(e.Text, "Implement the following plan") {
-			s.say(aPlan, e.Text)
+		if plan, isPlan := strings.CutPrefix(e.Text, "Implement the following plan:"); isPlan {
+			s.say(aPlan, plan)
 		} else {
 			s.say(byUser, e.Text)
 		}
@@ -151,6 +151,8 @@ func (s *session) addEvent(e transcript.Event) {
 		s.say(byModel, e.Text)
 	case transcript.Call:
 		s.say(aPlan, e.Text)
+	case transcript.Title:
+		s.say(aTitle, e.Text)
 	case transcript.Summary:
 		s.say(aSummary, e.Text)
 	case transcript.Result:
@@ -176,6 +178,8 @@ func (s *session) addResult(e transcript.Event) {
 		}
 		s.say(anEdit, s.relative(path))
 		s.files[s.relative(path)] = s.turns
+	case tool.Action == transcript.Delegate:
+		s.say(bySubagent, e.Text)
 	case tool.Command != "":
 		s.addCommand(e)
 	}
@@ -190,7 +194,8 @@ func (s *session) addCommand(e transcript.Event) {
 		}
 		return
 	}
-	said := e.Tool.Command
+	// What is staged says nothing of why.
+	said := e.Tool.Command[max(0, strings.Index(e.Tool.Command, "git commit")):]
 	for _, c := range shell.Commits {
 		s.commits[digest.Commit{Hash: c.Hash, Subject: c.Subject}] = s.turns
 		if c.Hash != "" {

@@ -1,6 +1,7 @@
 package search
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -18,13 +19,13 @@ type outdated struct {
 	size int64 // 0 if the file is gone
 }
 
-func findOutdated(ix *index.Index, in map[string]archive.Folder) (all []outdated) {
+func (s *Searcher) findOutdated(ix *index.Index, in map[string]archive.Folder) (all []outdated) {
 	sizes := map[string]int64{}
 	for id := range ix.Sessions {
 		sizes[id] = 0
 	}
 	for id, folder := range in {
-		sizes[id] = sys.Size(folder.SessionPath(id))
+		sizes[id] = sys.Size(folder.SessionPath(id)) + int64(len(s.unstored[id].Lines))
 	}
 	maps.DeleteFunc(sizes, func(id string, size int64) bool { return ix.Sessions[id].Size == size })
 	for _, id := range slices.Sorted(maps.Keys(sizes)) {
@@ -35,7 +36,7 @@ func findOutdated(ix *index.Index, in map[string]archive.Folder) (all []outdated
 
 // update indexes the sessions whose files have changed, and empties those whose files are gone.
 func (s *Searcher) update(ix *index.Index, in map[string]archive.Folder) error {
-	all := findOutdated(ix, in)
+	all := s.findOutdated(ix, in)
 	var total int64
 	for _, o := range all {
 		total += o.size
@@ -53,7 +54,7 @@ func (s *Searcher) update(ix *index.Index, in map[string]archive.Folder) error {
 			return ix.Update(batch)
 		})
 	}
-	if err := written(); err != nil {
+	if err := cmp.Or(written(), ix.FindCopies()); err != nil {
 		return err
 	}
 	if len(all) > max(8, len(ix.Sessions)/4) {
@@ -65,7 +66,7 @@ func (s *Searcher) update(ix *index.Index, in map[string]archive.Folder) error {
 // readBatch reads sessions from the start of all, one at least.
 func (s *Searcher) readBatch(in map[string]archive.Folder, all []outdated) (batch []index.Entry, bytes int64) {
 	for _, o := range all {
-		session, err := readSession(in[o.id], o.id)
+		session, err := s.read(in[o.id], o.id)
 		if err != nil && o.size > 0 {
 			s.Project.Report.Warnf("session %s is not searched: %v", o.id, err)
 		}

@@ -73,6 +73,17 @@ func List(work []archive.TaskPointer, marks []sessionlog.Mark) (tasks []*Task) {
 	return tasks
 }
 
+// Archived returns a project's tasks as its archive knows them.
+func Archived(p archive.Project) []*Task { return List(p.Recent().Tasks, p.Marks()) }
+
+// Of returns a session's task, or nil.
+func Of(tasks []*Task, status sessionlog.Status) *Task {
+	if i := slices.IndexFunc(tasks, func(t *Task) bool { return t.ID == archive.TaskOf(status) }); i >= 0 {
+		return tasks[i]
+	}
+	return nil
+}
+
 func (t *Task) take(mark sessionlog.Mark) {
 	t.Name = cmp.Or(mark.Name, t.Name)
 	t.Named = t.Name != ""

@@ -157,12 +157,7 @@ func laterOn(i int, all []said, taken []bool) (later []Quote) {
 	const filler = "never always from please before after with that this what when your should must don't ever going forward"
 	subject := slices.DeleteFunc(slices.Clone(all[i].terms), func(term string) bool { return len(term) < 4 || text.InList(filler, term) })
 	for j := i + 1; j < len(all); j++ {
-		shared := 0
-		for _, term := range subject {
-			if _, found := slices.BinarySearch(all[j].terms, term); found {
-				shared++
-			}
-		}
+		shared := sharedTerms(all[j], subject)
 		isSameTurn := all[j].Session == all[i].Session && all[j].Turn == all[i].Turn
 		if !taken[j] && !isSameTurn && shared >= min(2, len(subject)) && 2*shared >= max(1, len(subject)) {
 			later = append(later, all[j].Quote)

@@ -1,7 +1,6 @@
 package opencode
 
 import (
-	"bytes"
 	"cmp"
 	"io"
 	"strings"
@@ -34,7 +33,9 @@ func timeAt(object []byte, keys ...string) time.Time {
 }
 
 // Recognises implements [agent.Agent].
-func (*Agent) Recognises(head []byte) bool { return bytes.HasPrefix(head, []byte(`{"v":1,"began":`)) }
+func (*Agent) Recognises(head []byte) bool {
+	return field(head, "v") == "1" && field(head, "began") != ""
+}
 
 // memo is what the reader keeps from one read to the next.
 type memo struct {

@@ -60,7 +60,9 @@ func TestUpdateReplacesASession(t *testing.T) {
 			ranked, _, err := ix.Rank(query.Parse(word), everything)
 			got := ""
 			for _, r := range ranked {
-				got += fmt.Sprint(r.Best)
+				for _, p := range r.Best {
+					got += fmt.Sprint([]int{p.Number})
+				}
 			}
 			if got != want {
 				t.Errorf("%s is in %q (%v)", word, got, err)

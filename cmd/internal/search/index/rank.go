@@ -20,14 +20,24 @@ const (
 	scoredTerms = 24
 	// wholeShare is how much a session's score as a whole counts beside its best passage's.
 	wholeShare = 0.5
+	// roughShare is how much a passage gains by holding many of the terms, wherever they stand in it.
+	roughShare = 0.3
+	// openingBoost favours a session's first passage, which says what it is about.
+	openingBoost = 1.2
 )
 
 // Ranked is a session that answers a query.
 type Ranked struct {
 	Session
 	Score float64
-	// Best are the numbers of its passages that do, best first.
-	Best []int
+	// Best are its passages that do, best first.
+	Best []Passage
+}
+
+// Passage is one of a session's, with its score.
+type Passage struct {
+	Number int
+	Score  float64
 }
 
 // ranking holds the scores of one query, by rowid and by session number.
@@ -38,7 +48,11 @@ type ranking struct {
 	// rough sums the weights of the terms in each passage that has any, in the order of their rowids.
 	rough []scored
 	whole map[int64]float64
+	// firstOwn has the first rowid of each fork that is no copy.
+	firstOwn map[int64]int64
 }
+
+func (r *ranking) isCopy(rowid int64) bool { return rowid < r.firstOwn[rowid>>passageBits] }
 
 type scored struct {
 	rowid int64
@@ -51,11 +65,14 @@ func bestFirst(a, b scored) int {
 
 // Rank returns the wanted sessions that hold any of the terms and perhaps the phrases, best first.
 func (ix *Index) Rank(q query.Query, wanted func(Session) bool) ([]Ranked, query.Weights, error) {
-	r := &ranking{sessions: map[int64]Session{}, weights: query.Weights{}, whole: map[int64]float64{}}
+	r := &ranking{sessions: map[int64]Session{}, weights: query.Weights{}, whole: map[int64]float64{}, firstOwn: map[int64]int64{}}
 	for _, s := range ix.Sessions {
 		r.passages += float64(s.Passages)
 		if s.Passages > 0 {
 			r.sessions[s.number] = s
+		}
+		if s.Copied.Passages > 0 {
+			r.firstOwn[s.number] = s.rowid(s.Copied.Passages)
 		}
 	}
 	for _, term := range q.Terms {
@@ -63,17 +80,14 @@ func (ix *Index) Rank(q query.Query, wanted func(Session) bool) ([]Ranked, query
 		if err != nil {
 			return nil, nil, err
 		}
-		r.add(term, rowids)
+		r.add(term, slices.DeleteFunc(rowids, r.isCopy))
 	}
 	if len(q.Phrases) > 0 {
 		rowids, err := ix.holding(join(q.Phrases, " AND "))
 		if err != nil {
 			return nil, nil, err
 		}
-		r.rough = slices.DeleteFunc(merge(r.rough, rowids, 0), func(s scored) bool {
-			_, found := slices.BinarySearch(rowids, s.rowid)
-			return !found
-		})
+		r.require(slices.DeleteFunc(rowids, r.isCopy))
 	}
 	maps.DeleteFunc(r.sessions, func(_ int64, s Session) bool { return !wanted(s) })
 	scores, err := ix.score(r.rarest(), r.candidates())
@@ -122,6 +136,20 @@ func (r *ranking) add(term string, rowids []int64) {
 		length := float64(r.sessions[number].Passages) * all / r.passages
 		r.whole[number] += rarity * count * (k1 + 1) / (count + k1*(1-b+b*length))
 	}
+}
+
+// require leaves only the sessions that have one of some passages, and puts those passages first. The answer may stand in another.
+func (r *ranking) require(rowids []int64) {
+	holders := map[int64]bool{}
+	for _, rowid := range rowids {
+		holders[rowid>>passageBits] = true
+	}
+	var all float64
+	for _, weight := range r.weights {
+		all += weight
+	}
+	r.rough = merge(r.rough, rowids, all)
+	maps.DeleteFunc(r.sessions, func(number int64, _ Session) bool { return !holders[number] })
 }
 
 func (r *ranking) rarest() []string {
@@ -182,7 +210,10 @@ func (ix *Index) score(terms []string, passages []scored) ([]scored, error) {
 	})
 	// FTS5 gives nothing for a word that half of the passages hold, as any may in a young project.
 	for i, p := range passages {
-		passages[i].score = exact[p.rowid] + p.score/1000
+		passages[i].score = exact[p.rowid] + roughShare*p.score
+		if p.rowid&(1<<passageBits-1) == 0 {
+			passages[i].score *= openingBoost
+		}
 	}
 	return passages, err
 }
@@ -197,7 +228,8 @@ func (r *ranking) bySession(passages []scored) (ranked []Ranked) {
 			ranked = append(ranked, Ranked{Session: r.sessions[number], Score: p.score + wholeShare*r.whole[number]})
 		}
 		session := &ranked[place[number]]
-		session.Best = append(session.Best, int(p.rowid-number<<passageBits))
+
+		session.Best = append(session.Best, Passage{int(p.rowid - number<<passageBits), p.score})
 	}
 	slices.SortStableFunc(ranked, func(a, b Ranked) int { return cmp.Compare(b.Score, a.Score) })
 	return ranked

@@ -1,6 +1,7 @@
 package index
 
 import (
+	"cmp"
 	"database/sql"
 	"strings"
 )
@@ -14,7 +15,8 @@ const weights = "2, 1, 0.5, 0.3"
 // Entry is a session as it is to be indexed. One with no Passages is remembered, and never found.
 type Entry struct {
 	Session
-	Rows []Row
+	Rows  []Row
+	Turns []Turn
 	// Files and Commits have no line feeds.
 	Files, Commits []string
 }
@@ -41,14 +43,14 @@ func (ix *Index) Update(entries []Entry) error {
 
 func (ix *Index) put(tx *sql.Tx, insert *sql.Stmt, e Entry) error {
 	err := tx.QueryRow(`INSERT INTO session (id, agent, ended, size, passages) VALUES (?1, ?2, ?3, ?4, ?5)
-		ON CONFLICT (id) DO UPDATE SET agent = ?2, ended = ?3, size = ?4, passages = ?5 RETURNING number`,
+		ON CONFLICT (id) DO UPDATE SET agent = ?2, ended = ?3, size = ?4, passages = ?5, unsettled = TRUE RETURNING number`,
 		e.ID, e.Agent, e.End.UnixMilli(), e.Size, e.Passages).Scan(&e.number)
 	if err != nil {
 		return err
 	}
 	_, err = tx.Exec("REPLACE INTO trace VALUES (?, ?, ?)", e.number,
 		"\n"+strings.Join(e.Files, "\n")+"\n", strings.Join(e.Commits, "\n"))
-	if err != nil {
+	if err = cmp.Or(err, putTurns(tx, e)); err != nil {
 		return err
 	}
 	for n := range ix.Sessions[e.ID].Passages {
@@ -62,6 +64,7 @@ func (ix *Index) put(tx *sql.Tx, insert *sql.Stmt, e Entry) error {
 		}
 	}
 	ix.Sessions[e.ID] = e.Session
+	ix.unsettled = true
 	return nil
 }
 

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/text/unicode/norm"
+
 	"github.com/handoff-toolkit/handoff/pkg/text"
 )
 
@@ -14,7 +16,31 @@ type Match struct {
 }
 
 // Matches returns where the terms occur in a text, in order. It only guesses at the index's stemming.
-func (q Query) Matches(s string) (matches []Match) {
+func (q Query) Matches(s string) []Match {
+	if norm.NFKC.IsNormalString(s) {
+		return q.matchesInNormal(s)
+	}
+	// Each byte of the normal form comes from some stretch of the text.
+	var normal []byte
+	var from []Span
+	var segments norm.Iter
+	for segments.InitString(norm.NFKC, s); !segments.Done(); {
+		start := segments.Pos()
+		segment := segments.Next()
+		normal = append(normal, segment...)
+		from = append(from, slices.Repeat([]Span{{start, segments.Pos()}}, len(segment))...)
+	}
+	matches := q.matchesInNormal(string(normal))
+	end := 0
+	for i, m := range matches {
+		start := max(end, from[m.Start].Start)
+		end = max(start, from[m.End-1].End)
+		matches[i].Span = Span{start, end}
+	}
+	return matches
+}
+
+func (q Query) matchesInNormal(s string) (matches []Match) {
 	for _, w := range words(s) {
 		if term := q.termAt(s, w); term != "" {
 			matches = append(matches, Match{w, term})
@@ -64,6 +90,15 @@ func (w Weights) Of(matches []Match) (sum float64) {
 		}
 	}
 	return sum
+}
+
+// IsLike reports whether a text is much the same as the query: it has most of its weight, and little else.
+func (q Query) IsLike(s string, w Weights) bool {
+	var all float64
+	for _, weight := range w {
+		all += weight
+	}
+	return w.Of(q.Matches(s)) >= 0.7*all && len(Parse(s).Terms) <= 2*len(q.Terms)+2
 }
 
 // Excerpt returns the stretch of at most width bytes that holds the most weight, cut between words.

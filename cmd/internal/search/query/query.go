@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/text/unicode/norm"
+
 	"github.com/handoff-toolkit/handoff/pkg/text"
 )
 
@@ -27,7 +29,7 @@ const commonWords = "a about after again all also an and any are as at be been b
 
 // Parse reads what was typed.
 func Parse(typed string) (q Query) {
-	typed = strings.NewReplacer("“", `"`, "”", `"`).Replace(typed)
+	typed = strings.NewReplacer("“", `"`, "”", `"`).Replace(norm.NFKC.String(typed))
 	parts := strings.Split(typed, `"`)
 	for i := 1; i < len(parts)-1; i += 2 {
 		if len(words(parts[i])) > 0 {
@@ -71,7 +73,7 @@ func (q Query) Allows(s string) bool {
 	if len(q.Phrases) == 0 {
 		return true
 	}
-	s = plain(s)
+	s = plain(norm.NFKC.String(s))
 	return !slices.ContainsFunc(q.Phrases, func(phrase string) bool { return !strings.Contains(s, phrase) })
 }
 

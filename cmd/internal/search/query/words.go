@@ -4,6 +4,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"golang.org/x/text/unicode/norm"
 )
 
 // Span is a stretch of a text, in bytes.
@@ -48,7 +50,10 @@ func Words(s string) string {
 }
 
 // Indexed returns what a text is found by: its words, and then the parts of its camelCase names.
-func Indexed(s string) string { return Words(s) + " " + humps(s) }
+func Indexed(s string) string {
+	s = norm.NFKC.String(s)
+	return Words(s) + " " + humps(s)
+}
 
 func humps(s string) string {
 	var b strings.Builder
