@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	_ "github.com/handoff-toolkit/handoff/cmd/internal/agent/codex/compressed" // for old sessions
 	"github.com/handoff-toolkit/handoff/cmd/internal/cli"
 	"github.com/handoff-toolkit/handoff/cmd/internal/hook"
 	"github.com/handoff-toolkit/handoff/cmd/internal/load"

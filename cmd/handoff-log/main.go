@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	_ "github.com/handoff-toolkit/handoff/cmd/internal/agent/codex/compressed" // for old sessions
 	"github.com/handoff-toolkit/handoff/cmd/internal/cli"
 	"github.com/handoff-toolkit/handoff/cmd/internal/sys"
 	"github.com/handoff-toolkit/handoff/cmd/internal/terminal"

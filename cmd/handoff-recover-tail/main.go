@@ -10,6 +10,7 @@ import (
 	"os"
 
 	"github.com/handoff-toolkit/handoff/cmd/internal/agent"
+	_ "github.com/handoff-toolkit/handoff/cmd/internal/agent/codex/compressed" // for old sessions
 	"github.com/handoff-toolkit/handoff/cmd/internal/cli"
 	"github.com/handoff-toolkit/handoff/cmd/internal/dump"
 	"github.com/handoff-toolkit/handoff/cmd/internal/load"

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	_ "github.com/handoff-toolkit/handoff/cmd/internal/agent/codex/compressed" // for old sessions
 	"github.com/handoff-toolkit/handoff/cmd/internal/cli"
 	"github.com/handoff-toolkit/handoff/cmd/internal/project"
 	"github.com/handoff-toolkit/handoff/cmd/internal/sys"

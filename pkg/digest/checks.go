@@ -51,7 +51,7 @@ func addCheck(d *Digest, e transcript.Event) {
 	tool := e.Tool
 	check := Check{
 		Command: tool.Shell.Check,
-		Kinds:   kindsOf(tool.Shell.Check),
+		Kinds:   kindsOfCheck(d, tool.Shell.Check),
 		Failed:  tool.Outcome == transcript.Failed && !tool.Shell.Detached,
 		Unknown: tool.Shell.Detached || (tool.Outcome != transcript.Succeeded && tool.Outcome != transcript.Failed),
 		Masked:  tool.Shell.Masked,
@@ -112,4 +112,12 @@ func kindOf(words []string) string {
 		}
 	}
 	return strings.TrimSpace(program + " " + target + " " + part)
+}
+
+// kindsOfCheck spares parsing a command that has just run before.
+func kindsOfCheck(d *Digest, command string) []string {
+	if d.Check != nil && d.Check.Command == command {
+		return d.Check.Kinds
+	}
+	return kindsOf(command)
 }

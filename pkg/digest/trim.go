@@ -2,6 +2,7 @@ package digest
 
 import (
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/handoff-toolkit/handoff/pkg/redact"
@@ -142,7 +143,8 @@ func trimCommand(e transcript.Event, tool transcript.Tool, output string) transc
 	e.Tool.Task = short(tool.Task, 80)
 	e.Tool.OutputFile = short(tool.OutputFile, 2*labelBytes)
 	readable := func() string {
-		return redact.Event(transcript.Event{Kind: transcript.Result, Tool: &tool, Text: text.ClipLines(output, 32<<10)}).Text
+		ran := &transcript.Tool{Action: tool.Action, Outcome: tool.Outcome, Secret: tool.Secret}
+		return redact.Event(transcript.Event{Kind: transcript.Result, Tool: ran, Text: text.ClipLines(output, 32<<10)}).Text
 	}
 	switch {
 	case tool.Outcome == transcript.Denied, tool.Outcome == transcript.Started, output == "":
@@ -160,11 +162,6 @@ func IsBareHandoff(request string) bool {
 	return text.HasAnyPrefix(request, "/", "$") && text.InList("handoff handover", strings.TrimLeft(name, "/$"))
 }
 
-// OnlyHandoff reports whether a shell command does no more than run the handoff tools.
-func OnlyHandoff(command string) bool {
-	return strings.Contains(command, "handoff") && readScript(command).facts("").OnlyHandoff
-}
-
 // openedPullRequest goes by the address that the forge's tool prints on a line of its own.
 func openedPullRequest(tool *transcript.Tool, output string) (url string) {
 	if tool.Outcome != transcript.Succeeded || tool.Shell.ShowsFile || !text.ContainsAny(tool.Command, "gh pr create", "glab mr create") {
@@ -178,4 +175,28 @@ func openedPullRequest(tool *transcript.Tool, output string) (url string) {
 		}
 	}
 	return url
+}
+
+// Commands is [ShortenCommand] with a memory, since a session runs the same few over and over, and meets each as a call and as a result.
+type Commands map[string]transcript.Tool
+
+// Shorten works on the zero value too.
+func (c *Commands) Shorten(tool transcript.Tool) transcript.Tool {
+	const most, longest = 64, 4 << 10
+	if tool.Action != transcript.RunShell || tool.Shell != nil || len(tool.Command) > longest {
+		return ShortenCommand(tool)
+	}
+	short, known := (*c)[tool.Command]
+	if !known {
+		if len(*c) == 0 || len(*c) == most {
+			*c = Commands{}
+		}
+		short = ShortenCommand(transcript.Tool{Action: tool.Action, Command: tool.Command})
+		(*c)[tool.Command] = short
+	}
+	tool.Command = short.Command
+	tool.Secret = tool.Secret || short.Secret
+	tool.Shell = new(*short.Shell)
+	tool.Shell.Commits = slices.Clone(short.Shell.Commits)
+	return tool
 }

@@ -164,7 +164,9 @@ func mayEndName(word string) bool {
 	if len(word) < 3 {
 		return false
 	}
-	switch strings.ToLower(word[len(word)-3:]) {
+	const lowerCase = 0x20 // the word has only ASCII letters and digits
+	end := word[len(word)-3:]
+	switch string([]byte{end[0] | lowerCase, end[1] | lowerCase, end[2] | lowerCase}) {
 	case "ord", "swd", "pwd", "ase", "ret", "ken", "key":
 		return true
 	}

@@ -71,7 +71,15 @@ func Line(s string) string {
 	if plain {
 		return s
 	}
-	return strings.Join(strings.Fields(Printable(s)), " ")
+	var b strings.Builder
+	b.Grow(len(s))
+	for word := range strings.FieldsSeq(Printable(s)) {
+		if b.Len() > 0 {
+			b.WriteByte(' ')
+		}
+		b.WriteString(word)
+	}
+	return b.String()
 }
 
 // Printable drops terminal escapes, control characters other than LF and TAB, and invisible

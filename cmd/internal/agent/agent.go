@@ -45,7 +45,7 @@ const Default = "claude"
 // Custom is the name of the one that stands for any agent which its user has wired.
 const Custom = "custom"
 
-// Borrower is an agent that also runs the hooks in the default agent's settings.
+// Borrower is an agent that also runs the hooks in the default agent's settings. Such a payload has a "timestamp".
 type Borrower interface {
 	// Sent reports whether a payload is its own, and whether hooks of its own answer that too.
 	Sent(payload []byte) (sent, answered bool)

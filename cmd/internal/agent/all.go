@@ -21,7 +21,13 @@ func (all All) Find(name string) Agent {
 
 // Named is Find for a stored name. None stands for the default agent, and one that we do not know for a custom one.
 func (all All) Named(name string) Agent {
-	return cmp.Or(all.Find(cmp.Or(name, Default)), all.Find(Custom), all[0])
+	if name == "" || name == Default {
+		return all[0]
+	}
+	if a := all.Find(name); a != nil {
+		return a
+	}
+	return cmp.Or(all.Find(Custom), all[0])
 }
 
 // Wirable returns those that an install can wire.

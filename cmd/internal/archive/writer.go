@@ -165,18 +165,30 @@ func (w *Writer) Copy(log *sessionlog.File) error {
 		from = 0
 		known = w.Known()
 	}
+	var failed error
 	err := log.Read(from, func(line sessionlog.Line) {
-		if line.Shared() && !known.Take(&line) {
+		if failed == nil && line.Shared() && !known.Take(&line) {
 			w.Add(line)
+			failed = w.spill()
 		}
 	})
-	if err != nil || from == log.Length() {
+	if err = cmp.Or(err, failed); err != nil || from == log.Length() {
 		return err
 	}
 	w.State.CopyOf = sessionlog.Place{Log: log.State.Log, Offset: log.Length()}
 	// Should the log be pruned and the transcript grow, an import reads that again.
 	w.State.Reading = sessionlog.Reading{Size: log.State.Reading.Size, Unnamed: log.State.Reading.Unnamed}
 	return nil
+}
+
+// spill commits a long copy in parts. If it is then cut short, the next one goes by what the file holds.
+func (w *Writer) spill() error {
+	const most = 2 << 20
+	if w.Pending() < most {
+		return nil
+	}
+	w.State.CopyOf = sessionlog.Place{}
+	return w.Commit()
 }
 
 // NotesLine returns what is kept of a handoff. The pin is no part of it.

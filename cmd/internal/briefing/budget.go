@@ -200,11 +200,13 @@ func (f *fitter) lengthen(l *line) {
 	}
 }
 
-func (f *fitter) repeats(l *line) bool {
+func (f *fitter) repeats(l *line) bool { return slices.ContainsFunc(f.said, l.wordSet().repeats) }
+
+func (l *line) wordSet() wordSet {
 	if l.words.size() == 0 {
 		l.words = wordsOf(l.text)
 	}
-	return slices.ContainsFunc(f.said, l.words.repeats)
+	return l.words
 }
 
 // try keeps a line with all that it needs, or none of them.
@@ -223,26 +225,25 @@ func (f *fitter) try(l *line) {
 		f.room = f.room.minus(n.cost())
 		n.keep()
 		if n.group != nil && n.group.passage != nil {
-			f.said = append(f.said, wordsOf(n.text))
+			f.said = append(f.said, n.wordSet())
 		}
 	}
 }
 
 // cost is what the page grows by with the line.
 func (l *line) cost() Room {
-	extra := ""
+	cost := sizeOf(l.shown)
 	switch g := l.group; {
 	case g == nil:
-		extra = "\n"
+		cost = cost.plus(sizeOf("\n"))
 	case !g.opened:
-		extra = "\n" + g.before + g.after
+		cost = cost.plus(sizeOf("\n")).plus(sizeOf(g.before)).plus(sizeOf(g.after))
 	case g.passage == nil:
-		extra = ", "
+		cost = cost.plus(sizeOf(", "))
 	}
 	for s := l.section; s != nil && !s.opened; s = s.parent {
-		extra += "\n\n" + s.heading
+		cost = cost.plus(sizeOf("\n\n")).plus(sizeOf(s.heading))
 	}
-	cost := sizeOf(l.shown).plus(sizeOf(extra))
 	if l.group != nil && l.group.passage != nil {
 		cost = cost.plus(l.marks())
 	}

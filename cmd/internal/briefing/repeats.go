@@ -1,7 +1,7 @@
 package briefing
 
 import (
-	"hash/crc32"
+	"hash/fnv"
 	"math/bits"
 
 	"github.com/handoff-toolkit/handoff/pkg/text"
@@ -13,7 +13,9 @@ type wordSet [8]uint64
 func wordsOf(sentence string) (set wordSet) {
 	for word := range text.Terms(sentence) {
 		if len(word) >= 4 {
-			bit := crc32.ChecksumIEEE([]byte(word)) % (64 * uint32(len(set)))
+			hash := fnv.New32a()
+			_, _ = hash.Write([]byte(word)) // it cannot fail
+			bit := hash.Sum32() >> 8 % (64 * uint32(len(set)))
 			set[bit/64] |= 1 << (bit % 64)
 		}
 	}

@@ -1,6 +1,9 @@
 package briefing
 
-import "unicode/utf16"
+import (
+	"unicode/utf16"
+	"unicode/utf8"
+)
 
 // Room is an amount of text. Characters are counted in UTF-16 units, as Claude Code's limit is.
 type Room struct{ Characters, Bytes int }
@@ -12,9 +15,11 @@ const Unlimited = 1 << 30
 func Usual() Room { return Room{Characters: 9000, Bytes: 14000} }
 
 func sizeOf(s string) Room {
-	size := Room{Bytes: len(s)}
-	for _, r := range s {
-		size.Characters += utf16.RuneLen(r)
+	size := Room{Bytes: len(s), Characters: utf8.RuneCountInString(s)}
+	if size.Characters < size.Bytes {
+		for _, r := range s {
+			size.Characters += utf16.RuneLen(r) - 1
+		}
 	}
 	return size
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"strings"
@@ -33,15 +34,16 @@ func (c *Call) FindAgent(name string) (agent.Agent, error) {
 
 // findSender acts for another agent if that runs a hook of the default one's. It reports whether its own hooks answer already.
 func (c *Call) findSender(payload []byte) (answered bool) {
+	if c.Agent != c.Agents[0] || !bytes.Contains(payload, []byte(`"timestamp"`)) {
+		return false
+	}
 	for _, a := range c.Agents {
-		borrower, borrows := a.(agent.Borrower)
-		if !borrows || c.Agent != c.Agents[0] {
-			continue
-		}
-		if sent, answered := borrower.Sent(payload); sent {
-			c.Agent = a
-			c.Env = a.Env()
-			return answered
+		if borrower, borrows := a.(agent.Borrower); borrows {
+			if sent, answered := borrower.Sent(payload); sent {
+				c.Agent = a
+				c.Env = a.Env()
+				return answered
+			}
 		}
 	}
 	return false

@@ -69,6 +69,7 @@ type Call struct {
 func Main(name, usage string, run func(*Call) error) {
 	// A fatal runtime error would exit 2; this makes it a signal instead.
 	debug.SetTraceback("crash")
+	growStack(false)
 	c := &Call{Name: name, Flags: flag.NewFlagSet(name, flag.ContinueOnError), Home: home.Find()}
 	c.Agents = agents.All(os.Getenv, c.Home)
 	c.Agent = c.Agents.Named(agent.Default)
@@ -79,6 +80,18 @@ func Main(name, usage string, run func(*Call) error) {
 		_, err = fmt.Print(strings.ReplaceAll(usage, "{{agents}}", strings.Join(c.Agents.Names(), ", ")))
 	}
 	os.Exit(c.finish(err))
+}
+
+// growStack takes at once what a hook will need. Each later doubling would read the tables of every function
+// on the stack, from pages of the program that nothing else touches.
+//
+//go:noinline
+func growStack(touch bool) (last byte) {
+	if touch {
+		var frame [24 << 10]byte
+		last = frame[len(os.Args)]
+	}
+	return last
 }
 
 func exitCode(err error) int {

@@ -2,11 +2,13 @@ package cli
 
 import (
 	"bufio"
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/handoff-toolkit/handoff/cmd/internal/agent"
@@ -87,8 +89,15 @@ type recordedStdin struct {
 }
 
 func (s *recordedStdin) Read(buf []byte) (int, error) {
-	n, err := sys.ReadWithin(os.Stdin, buf, s.wait)
-	s.read = append(s.read, buf[:n]...)
+	n, err := s.readOn(len(buf))
+	return copy(buf, s.read[len(s.read)-n:]), err
+}
+
+// readOn adds at most some bytes to what has been read.
+func (s *recordedStdin) readOn(most int) (int, error) {
+	s.read = slices.Grow(s.read, most)
+	n, err := sys.ReadWithin(os.Stdin, s.read[len(s.read):][:most], s.wait)
+	s.read = s.read[:len(s.read)+n]
 	if err != nil {
 		s.wait = 0 // one silence is enough
 	}
@@ -107,15 +116,20 @@ func (s *recordedStdin) object() ([]byte, error) {
 	if info, err := os.Stdin.Stat(); err != nil || info.Mode()&os.ModeCharDevice != 0 {
 		return nil, nil //nolint:nilerr // A closed stdin is no payload.
 	}
+	// Most payloads come in one read, and checking that costs less than starting a decoder.
+	const pipeful = 64 << 10
+	s.read = make([]byte, 0, pipeful) // unlike growing, this touches no page
+	_, _ = s.readOn(pipeful)          // the decoder meets any error again
+	if first := s.read; len(first) > 0 && first[0] == '{' && isWhole(first) {
+		return first, nil
+	}
+
 	const byteOrderMark = "\ufeff"
-	reader := bufio.NewReader(s)
+	reader := bufio.NewReader(io.MultiReader(bytes.NewReader(s.read), s))
 	if start, _ := reader.Peek(1); string(start) == byteOrderMark[:1] {
 		_, _ = reader.Discard(len(byteOrderMark)) // the decoder meets any error again
 	}
-	// Most payloads come in one read, and checking that costs less than starting a decoder.
-	if first, _ := reader.Peek(reader.Buffered()); json.Valid(first) && first[0] == '{' {
-		return first, nil
-	}
+
 	var value json.RawMessage
 	err := json.NewDecoder(reader).Decode(&value)
 	if errors.Is(err, io.EOF) {
@@ -129,4 +143,13 @@ func (s *recordedStdin) object() ([]byte, error) {
 		return nil, err
 	}
 	return nil, errors.New("stdin is not a JSON object; pass a hook's payload or nothing")
+}
+
+// isWhole checks only the brackets of a long payload. What makes one long is a tool's output, which nothing reads.
+func isWhole(payload []byte) bool {
+	const long = 4 << 10
+	if len(payload) > long {
+		return agent.Whole(payload)
+	}
+	return json.Valid(payload)
 }

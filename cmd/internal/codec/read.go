@@ -1,10 +1,12 @@
 package codec
 
 import (
-	"bytes"
 	"errors"
 	"reflect"
+	"strconv"
+	"strings"
 	"time"
+	"unsafe"
 
 	"github.com/buger/jsonparser"
 )
@@ -12,72 +14,142 @@ import (
 var errNotJSON = errors.New("it is not the JSON that we wrote")
 
 // Parse fills what into points to from one object.
-func Parse(line []byte, into any) error {
-	value, kind, end, err := jsonparser.Get(line)
-	if err != nil || kind != jsonparser.Object {
-		return errNotJSON
-	}
-	// A power cut leaves zeros, and a lost line feed joins two lines.
-	if bytes.IndexByte(line, 0) >= 0 || len(bytes.TrimSpace(line[end:])) > 0 {
-		return errNotJSON
-	}
-	return parseJSON(value, kind, reflect.ValueOf(into).Elem())
-}
+func Parse(line []byte, into any) error { return ParseString(string(line), into) }
 
-// parseJSON fills v from a value that jsonparser found.
-func parseJSON(data []byte, kind jsonparser.ValueType, v reflect.Value) (err error) {
-	switch target := v.Kind(); {
-	case kind == jsonparser.Null:
-	case target == reflect.Pointer:
-		v.Set(reflect.New(v.Type().Elem()))
-		return parseJSON(data, kind, v.Elem())
-	case kind == jsonparser.Boolean && target == reflect.Bool:
-		v.SetBool(data[0] == 't')
-	case kind == jsonparser.Number && v.CanInt():
-		n, err := jsonparser.ParseInt(data)
-		v.SetInt(n)
-		return err
-	case kind == jsonparser.String && target == reflect.String:
-		s, err := jsonparser.ParseString(data)
-		v.SetString(s)
-		return err
-	case kind == jsonparser.String && v.Type() == reflect.TypeFor[time.Time]():
-		t, _ := reflect.TypeAssert[*time.Time](v.Addr())
-		return t.UnmarshalText(data)
-	case kind == jsonparser.Array && target == reflect.Slice:
-		_, damage := jsonparser.ArrayEach(data, func(item []byte, kind jsonparser.ValueType, _ int, _ error) {
-			v.Grow(1)
-			v.SetLen(v.Len() + 1)
-			err = errors.Join(err, parseJSON(item, kind, v.Index(v.Len()-1)))
-		})
-		return errors.Join(err, damage)
-	case kind == jsonparser.Object && target == reflect.Map:
-		v.Set(reflect.MakeMap(v.Type()))
-		return jsonparser.ObjectEach(data, func(key, value []byte, kind jsonparser.ValueType, _ int) error {
-			element := reflect.New(v.Type().Elem()).Elem()
-			err := parseJSON(value, kind, element)
-			v.SetMapIndex(reflect.ValueOf(string(key)), element)
-			return err
-		})
-	case kind == jsonparser.Object && target == reflect.Struct && v.Type() != reflect.TypeFor[time.Time]():
-		return parseStruct(data, v)
-	default:
+// ParseString is Parse without a copy: the strings that it fills in are parts of line.
+func ParseString(line string, into any) error {
+	p := parser{rest: line}
+	// A power cut leaves zeros, and a lost line feed joins two lines.
+	if p.next() != '{' || strings.IndexByte(line, 0) >= 0 || !p.value(reflect.ValueOf(into).Elem()) || p.next() != 0 {
 		return errNotJSON
 	}
 	return nil
 }
 
-func parseStruct(data []byte, v reflect.Value) error {
+// parser passes over its text once, where jsonparser would at each level. Its methods report whether they succeeded.
+type parser struct{ rest string }
+
+// next skips any space, and returns the byte after that, or 0 at the end.
+func (p *parser) next() byte {
+	for ; p.rest != ""; p.rest = p.rest[1:] {
+		if p.rest[0] > ' ' {
+			return p.rest[0]
+		}
+	}
+	return 0
+}
+
+func (p *parser) take(token string) (found bool) {
+	p.next()
+	p.rest, found = strings.CutPrefix(p.rest, token)
+	return found
+}
+
+func (p *parser) value(v reflect.Value) bool {
+	if p.next() == 'n' {
+		return p.take("null")
+	}
+	switch v.Kind() {
+	case reflect.Pointer:
+		v.Set(reflect.New(v.Type().Elem()))
+		return p.value(v.Elem())
+	case reflect.Bool:
+		v.SetBool(p.take("true"))
+		return v.Bool() || p.take("false")
+	case reflect.Int, reflect.Int64:
+		digits := p.rest[:len(p.rest)-len(strings.TrimLeft(p.rest, "-0123456789"))]
+		n, err := strconv.ParseInt(digits, 10, 64)
+		p.rest = p.rest[len(digits):]
+		v.SetInt(n)
+		return err == nil
+	case reflect.String:
+		s, ok := p.string()
+		v.SetString(s)
+		return ok
+	case reflect.Slice:
+		return p.list("[", "]", func() bool {
+			v.Grow(1)
+			v.SetLen(v.Len() + 1)
+			return p.value(v.Index(v.Len() - 1))
+		})
+	case reflect.Map:
+		v.Set(reflect.MakeMap(v.Type()))
+		return p.object(func(key string) bool {
+			element := reflect.New(v.Type().Elem()).Elem()
+			ok := p.value(element)
+			v.SetMapIndex(reflect.ValueOf(key), element)
+			return ok
+		})
+	case reflect.Struct:
+		return p.structure(v)
+	default:
+		return false
+	}
+}
+
+func (p *parser) string() (s string, ok bool) {
+	if !p.take(`"`) {
+		return "", false
+	}
+	for end := 0; ; end++ {
+		n := strings.IndexByte(p.rest[end:], '"')
+		if n < 0 {
+			return "", false
+		}
+		end += n
+		s = p.rest[:end]
+		if escapes := len(s) - len(strings.TrimRight(s, `\`)); escapes%2 == 0 {
+			p.rest = p.rest[end+1:]
+			break
+		}
+	}
+	if !strings.Contains(s, `\`) {
+		return s, true
+	}
+	s, err := jsonparser.ParseString(readOnly(s))
+	return s, err == nil
+}
+
+// readOnly lends a string's bytes to a function that changes none.
+func readOnly(s string) []byte { return unsafe.Slice(unsafe.StringData(s), len(s)) }
+
+func (p *parser) list(opening, closing string, item func() bool) bool {
+	if !p.take(opening) {
+		return false
+	}
+	for first := true; !p.take(closing); first = false {
+		if (!first && !p.take(",")) || !item() {
+			return false
+		}
+	}
+	return true
+}
+
+func (p *parser) object(member func(key string) bool) bool {
+	return p.list("{", "}", func() bool {
+		key, ok := p.string()
+		return ok && p.take(":") && member(key)
+	})
+}
+
+func (p *parser) structure(v reflect.Value) bool {
+	if v.Type() == reflect.TypeFor[time.Time]() {
+		t, _ := reflect.TypeAssert[*time.Time](v.Addr())
+		s, ok := p.string()
+		return ok && t.UnmarshalText(readOnly(s)) == nil
+	}
 	fields := tagsOf(v.Type())
 	next := 0 // fields come in the order in which they were written
-	return jsonparser.ObjectEach(data, func(key, value []byte, kind jsonparser.ValueType, _ int) error {
+	return p.object(func(key string) bool {
 		for range fields {
 			field := &fields[next%len(fields)]
 			next++
-			if field.name == string(key) {
-				return parseJSON(value, kind, v.FieldByIndex(field.index))
+			if field.name == key {
+				return p.value(field.in(v))
 			}
 		}
-		return nil
+		_, _, end, err := jsonparser.Get(readOnly(p.rest)) // one that we do not know
+		p.rest = p.rest[max(0, end):]
+		return err == nil
 	})
 }

@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 	"unicode/utf8"
 
@@ -18,7 +19,13 @@ import (
 )
 
 // Append adds the line for what from points to.
-func Append(b []byte, from any) []byte { return append(appendJSON(b, reflect.ValueOf(from)), '\n') }
+func Append(b []byte, from any) []byte {
+	const usualLine = 4 << 10 // each step of growth from nothing would touch a page of its own
+	if b == nil {
+		b = make([]byte, 0, usualLine)
+	}
+	return append(appendJSON(b, reflect.ValueOf(from)), '\n')
+}
 
 func appendJSON(b []byte, v reflect.Value) []byte {
 	switch v.Kind() {
@@ -60,7 +67,7 @@ func appendJSON(b []byte, v reflect.Value) []byte {
 func appendStruct(b []byte, v reflect.Value) []byte {
 	b = append(b, '{')
 	for _, tag := range tagsOf(v.Type()) {
-		if field := v.FieldByIndex(tag.index); !tag.omitIfEmpty || !isEmpty(field) {
+		if field := tag.in(v); !tag.omitIfEmpty || !isEmpty(field) {
 			b = append(appendString(b, tag.name), ':')
 			b = append(appendJSON(b, field), ',')
 		}
@@ -75,33 +82,65 @@ func isEmpty(v reflect.Value) bool {
 	return v.IsZero()
 }
 
+// tag describes a field. Its place is inner, in the embedded struct at outer if that is not 0; both count from 1.
 type tag struct {
-	name        string
-	omitIfEmpty bool
-	index       []int
+	name         string
+	omitIfEmpty  bool
+	outer, inner uint8
 }
 
-var tags sync.Map // of []tag, by reflect.Type
+func (t tag) in(v reflect.Value) reflect.Value {
+	if t.outer > 0 {
+		v = v.Field(int(t.outer) - 1)
+	}
+	return v.Field(int(t.inner) - 1)
+}
+
+// studied is a list, which for the few types of one run is cheaper to make than a map. All their tags lie side by side.
+var studied struct {
+	sync.Mutex
+	types atomic.Pointer[studiedType]
+	tags  []tag
+}
+
+type studiedType struct {
+	reflect.Type
+	tags []tag
+	next *studiedType
+}
 
 func tagsOf(t reflect.Type) []tag {
-	if known, ok := tags.Load(t); ok {
-		list, _ := known.([]tag)
-		return list
-	}
-	list := make([]tag, 0, t.NumField())
-	for field := range t.Fields() {
-		name, _, omitIfEmpty := strings.Cut(text.Between(string(field.Tag), `json:"`, `"`), ",")
-		if field.Anonymous {
-			for _, inner := range tagsOf(field.Type) {
-				inner.index = slices.Concat(field.Index, inner.index)
-				list = append(list, inner)
-			}
-		} else if name != "-" && name != "" {
-			list = append(list, tag{name, omitIfEmpty, field.Index})
+	for known := studied.types.Load(); known != nil; known = known.next {
+		if known.Type == t {
+			return known.tags
 		}
 	}
-	tags.Store(t, list)
-	return list
+	studied.Lock()
+	defer studied.Unlock()
+	if studied.tags == nil {
+		studied.tags = make([]tag, 0, 256)
+	}
+	start := len(studied.tags)
+	studied.tags = appendTags(studied.tags, t, 0)
+	studied.types.Store(&studiedType{t, studied.tags[start:], studied.types.Load()})
+	return studied.tags[start:]
+}
+
+// appendTags follows one level of embedding.
+func appendTags(tags []tag, t reflect.Type, outer uint8) []tag {
+	for i := range uint8(t.NumField()) {
+		field := t.Field(int(i))
+		name, _, omitIfEmpty := strings.Cut(text.Between(string(field.Tag), `json:"`, `"`), ",")
+		switch {
+		case field.Anonymous && outer > 0:
+			panic("codec: " + t.String() + " is embedded, and embeds another")
+		case field.Anonymous:
+			tags = appendTags(tags, field.Type, i+1)
+		case name != "-" && name != "":
+			tags = append(tags, tag{name, omitIfEmpty, outer, i + 1})
+		}
+	}
+	return tags
 }
 
 func closeWith(b []byte, bracket byte) []byte {
@@ -113,18 +152,26 @@ func closeWith(b []byte, bracket byte) []byte {
 
 func appendString(b []byte, s string) []byte {
 	const hex = "0123456789abcdef"
-	b = append(b, '"')
-	for _, r := range s {
+	if !utf8.ValidString(s) {
+		s = string([]rune(s))
+	}
+	b = append(slices.Grow(b, len(s)+2), '"')
+	done := 0
+	for i := range len(s) {
+		char := s[i]
+		if char >= ' ' && char != '"' && char != '\\' {
+			continue
+		}
+		b = append(b, s[done:i]...)
+		done = i + 1
 		switch {
-		case r == '"' || r == '\\':
-			b = append(b, '\\', byte(r))
-		case r == '\n':
+		case char == '\n':
 			b = append(b, `\n`...)
-		case r < ' ':
-			b = append(b, '\\', 'u', '0', '0', hex[r>>4], hex[r&15])
+		case char < ' ':
+			b = append(b, '\\', 'u', '0', '0', hex[char>>4], hex[char&15])
 		default:
-			b = utf8.AppendRune(b, r)
+			b = append(b, '\\', char)
 		}
 	}
-	return append(b, '"')
+	return append(append(b, s[done:]...), '"')
 }

@@ -38,19 +38,27 @@ func (l *Life) BeginsTurn(state *sessionlog.State) bool {
 }
 
 // Glance returns the caller's state with the transcript's latest figures. It takes no lock and stores nothing,
-// and says whether so much was unread that storing it would spare the next hook.
+// and says whether storing is due, or would spare the next hook much reading.
 func (l *Life) Glance() (state sessionlog.State, worthStoring bool) {
 	const much = 32 << 10
+	traits := l.Agent.Traits()
 	state, known := sessionlog.ReadState(l.Store, l.Session)
 	state.Transcript = cmp.Or(l.Hook.Transcript, state.Transcript)
 	unread := sys.Size(state.Transcript) - max(state.Usage.Read, state.Reading.Position.Offset)
-	if !known || unread > much || l.Agent.Traits().Spools {
+	// Any record may show a compaction, or that a person is there after all.
+	needsAll := traits.CompactsSilently || state.Unattended || l.Env.Unattended
+	if !known || traits.Spools || (needsAll && unread > much) {
 		return state, true
 	}
+
 	r := record.Recorder{State: &state, Agent: l.Agent}
-	if unread != 0 && r.Open(0) == nil {
-		defer r.Close()
+	defer r.Close()
+	switch {
+	case unread == 0 || r.Open(0) != nil:
+	case needsAll:
 		r.ReadUsage()
+	default:
+		r.GlanceAtUsage()
 	}
 	return state, state.Phase != sessionlog.Running
 }

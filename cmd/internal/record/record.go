@@ -53,6 +53,7 @@ type Recorder struct {
 	known            sessionlog.Known
 	skipping, redump bool
 	own              OwnRecords
+	commands         digest.Commands
 }
 
 // Open opens the transcript that the state names, of which it will read at most limit bytes if that is not 0.
@@ -114,6 +115,7 @@ func (r *Recorder) CatchUpTurn(stop *sessionlog.Stop) error {
 
 func (r *Recorder) catchUp(allSubagents bool, finish func()) error {
 	r.dump = &dump.Writer{Progress: &r.State.Dump, Now: r.Now}
+	r.dump.Buffer = *bytes.NewBuffer(make([]byte, 0, 8<<10)) // a turn's worth, in one step
 	r.findPlace()
 	reading := &r.State.Reading
 	// A read from the top that stopped halfway would not know what to skip.
@@ -209,8 +211,10 @@ func (r *Recorder) take(e transcript.Event) {
 		state.Observe(e)
 		noteCarrier(state, e)
 	}
+	if e.Tool != nil && e.Tool.Action == transcript.RunShell {
+		e.Tool = new(r.commands.Shorten(*e.Tool)) // once, for the log and the dump
+	}
 	if e.Kind == transcript.Result {
-		e.Tool = new(digest.ShortenCommand(*e.Tool)) // once, for the log and the dump
 		noteCall(state, e)
 	}
 	kept, isKept := digest.Trim(e)
@@ -243,7 +247,7 @@ func (r *Recorder) take(e transcript.Event) {
 	}
 	if e.Kind == transcript.Call && !state.RanShell {
 		isServers := e.Tool.Action == "" && text.ContainsAny(strings.ToLower(e.Tool.Name), "mcp", "__")
-		state.RanShell = isServers || (e.Tool.Command != "" && !digest.OnlyHandoff(e.Tool.Command))
+		state.RanShell = isServers || (e.Tool.Command != "" && (e.Tool.Shell == nil || !e.Tool.Shell.OnlyHandoff))
 	}
 	if e.Kind == transcript.Result && e.Tool.Agent != "" {
 		r.readSubagent(e.Tool.Agent)
@@ -288,7 +292,7 @@ func (r *Recorder) sanitise(at *agent.Position) {
 	for _, events := range []*[]transcript.Event{&at.Waiting, &at.Running} {
 		*events = slices.DeleteFunc(*events, func(e transcript.Event) bool { return e.Tool == nil || r.forgets(e) })
 		for i, e := range *events {
-			e.Tool = new(digest.ShortenCommand(*e.Tool))
+			e.Tool = new(r.commands.Shorten(*e.Tool))
 			e.Tool.Input = ""
 			(*events)[i] = redact.Event(e)
 		}

@@ -8,7 +8,12 @@ import (
 
 // ReadUsage looks for the latest figure in what no hook has read yet, from the end, and returns
 // how many finished turns it passed.
-func (r *Recorder) ReadUsage() (turns int64) {
+func (r *Recorder) ReadUsage() (turns int64) { return r.readUsage(256 << 10) }
+
+// GlanceAtUsage reads no further back than the latest figure, and so may pass over anything else. Do not store its state.
+func (r *Recorder) GlanceAtUsage() { r.readUsage(4 << 10) }
+
+func (r *Recorder) readUsage(window int64) (turns int64) {
 	if r.file == nil {
 		return 0
 	}
@@ -21,7 +26,7 @@ func (r *Recorder) ReadUsage() (turns int64) {
 		unread = max(unread, recorded)
 	}
 	r.own.searched = true // a prompt cannot wait for a search of the whole file
-	for window := int64(256 << 10); unread < r.size; window *= 8 {
+	for ; unread < r.size; window *= 8 {
 		start := max(unread, r.size-window)
 		var done bool
 		turns, done = r.readUsageFrom(start)

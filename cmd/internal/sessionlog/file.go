@@ -138,6 +138,9 @@ func (f *File) Path() string { return f.path }
 // Length is how much of it is committed.
 func (f *File) Length() int64 { return f.length }
 
+// Pending is the size of the batch.
+func (f *File) Pending() int { return len(f.pending) }
+
 // IsEmpty reports whether no line has been committed or added.
 func (f *File) IsEmpty() bool { return f.State.Lines == 0 }
 

@@ -5,11 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"strings"
 
 	"github.com/buger/jsonparser"
 
 	"github.com/handoff-toolkit/handoff/cmd/internal/codec"
 	"github.com/handoff-toolkit/handoff/cmd/internal/sys"
+	"github.com/handoff-toolkit/handoff/pkg/text"
 )
 
 // ErrNewer is a stored file of a later format than this release knows. It is never rewritten.
@@ -32,10 +34,14 @@ func ReadVersion(path string, known int64, into any) error {
 	if err != nil {
 		return err
 	}
-	if err := CheckVersion(path, []byte(content), known); err != nil {
+	opening := content
+	if strings.HasPrefix(content, `{"v":`) { // as in all that we write
+		opening = text.Head(content, 32)
+	}
+	if err := CheckVersion(path, []byte(opening), known); err != nil {
 		return err
 	}
-	return codec.Parse([]byte(content), into)
+	return codec.ParseString(content, into)
 }
 
 // WriteJSON replaces a file of ours, and waits for the disk.

@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"syscall"
 	"time"
@@ -24,7 +25,7 @@ var ErrNotRegular = errors.New("it is a symlink or not a regular file")
 // Open opens a regular file, with mode 0600 if it creates one. It neither follows a symlink
 // nor hangs on a FIFO.
 func Open(path string, flag int) (*os.File, fs.FileInfo, error) {
-	f, err := os.OpenFile(path, flag|noFollow, 0o600)
+	f, err := openFile(path, flag|noFollow)
 	if errors.Is(err, syscall.ELOOP) {
 		return nil, nil, fmt.Errorf("%s: %w", path, ErrNotRegular)
 	}
@@ -203,11 +204,14 @@ func ReadNamed(name string, limit int64) (content string, modified time.Time, er
 
 // Head returns the first n bytes of a file, or as many as can be read.
 func Head(path string, n int) []byte {
-	file, err := os.Open(path)
+	file, err := OpenAny(path)
 	if err != nil {
 		return nil
 	}
 	defer file.Close()
+	if info, err := file.Stat(); err == nil && info.Size() > 0 {
+		n = int(min(int64(n), info.Size()))
+	}
 	head := make([]byte, n)
 	n, _ = io.ReadFull(file, head)
 	return head[:n]
@@ -229,14 +233,17 @@ func Stamp(path string) string {
 	return ""
 }
 
-// Names lists a directory. One that cannot be read holds nothing.
-func Names(dir string) (names []string) {
-	entries, _ := os.ReadDir(dir)
-	for _, entry := range entries {
-		names = append(names, entry.Name())
+// Names lists a directory, in order. One that cannot be read holds nothing.
+func Names(dir string) []string {
+	file, err := OpenAny(dir)
+	if err != nil {
+		return nil
 	}
+	defer file.Close()
+	names, _ := file.Readdirnames(0)
+	slices.Sort(names)
 	return names
 }
 
 // OpenAny opens a file that is not ours, which may well be reached through a link.
-func OpenAny(path string) (*os.File, error) { return os.OpenFile(path, os.O_RDONLY|noWait, 0) }
+func OpenAny(path string) (*os.File, error) { return openFile(path, os.O_RDONLY|noWait) }

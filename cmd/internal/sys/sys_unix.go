@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	// noWait also spares the system calls with which Go would make a file so.
+	// noWait keeps the opening of a FIFO from hanging.
 	noWait   = syscall.O_NONBLOCK
 	noFollow = syscall.O_NOFOLLOW | noWait
 )
@@ -24,6 +24,21 @@ const (
 const HasModes = true
 
 func followed(string) bool { return false }
+
+// openFile keeps the file from Go's poller, which is of no use for one on a disk, and slow to start.
+func openFile(path string, flag int) (*os.File, error) {
+	for {
+		fd, err := syscall.Open(path, flag|syscall.O_CLOEXEC, 0o600)
+		if errors.Is(err, syscall.EINTR) {
+			continue
+		}
+		if err != nil {
+			return nil, &fs.PathError{Op: "open", Path: path, Err: err}
+		}
+		_, _ = unix.FcntlInt(uintptr(fd), syscall.F_SETFL, flag&^noWait) // or it is polled after all
+		return os.NewFile(uintptr(fd), path), nil
+	}
+}
 
 // Replace puts data at path in one step, by way of a temporary file in tempDir.
 // A symlink at path is replaced, not followed.

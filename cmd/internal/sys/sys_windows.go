@@ -23,6 +23,8 @@ func followed(path string) bool {
 	return err != nil || !info.Mode().IsRegular()
 }
 
+func openFile(path string, flag int) (*os.File, error) { return os.OpenFile(path, flag, 0o600) }
+
 // Replace puts data at path by way of a temporary file in tempDir. renameio does not build here.
 func Replace(path, tempDir string, data []byte, _ fs.FileMode) error {
 	f, err := os.CreateTemp(tempDir, "."+filepath.Base(path))

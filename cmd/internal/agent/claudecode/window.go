@@ -3,7 +3,6 @@ package claudecode
 import (
 	"bytes"
 	"cmp"
-	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -24,7 +23,7 @@ func (a *Agent) Compaction(root, model string) (c agent.Compaction) {
 		}
 	}
 	if c.Window == 0 {
-		settings, _ := os.ReadFile(filepath.Join(a.configDir, "settings.json")) // often a symlink, and often absent
+		settings := sys.Head(filepath.Join(a.configDir, "settings.json"), agent.MaxSettings) // often a symlink
 		c.Window = autoCompactWindow(string(settings), model)
 	}
 	switch percent, _ := strconv.ParseFloat(a.getenv("CLAUDE_AUTOCOMPACT_PCT_OVERRIDE"), 64); { // 0 if unset

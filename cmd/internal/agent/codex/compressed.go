@@ -7,8 +7,6 @@ import (
 	"math"
 	"strings"
 
-	"github.com/klauspost/compress/zstd"
-
 	"github.com/handoff-toolkit/handoff/cmd/internal/agent"
 	"github.com/handoff-toolkit/handoff/cmd/internal/sys"
 )
@@ -18,18 +16,16 @@ const compressedSuffix = ".zst"
 
 func isCompressed(head []byte) bool { return bytes.HasPrefix(head, []byte("\x28\xb5\x2f\xfd")) }
 
-func decompress(from io.Reader) (*zstd.Decoder, error) {
-	return zstd.NewReader(from, zstd.WithDecoderConcurrency(1))
-}
+// Decompress is set by package compressed. The programs that run at each turn do without, since they meet only live rollouts.
+var Decompress = func(io.Reader) (io.Reader, error) { return nil, errors.New("the rollout is compressed") }
 
 // compressed reads a rollout whole, since there is no place in it to go on from.
 func (r *reader) compressed(from io.Reader) error {
 	counted := &io.LimitedReader{R: from, N: math.MaxInt64}
-	plain, err := decompress(counted)
+	plain, err := Decompress(counted)
 	if err != nil {
 		return err
 	}
-	defer plain.Close()
 	var inside agent.Position
 	if agent.Records(plain, &inside, r.record) != nil {
 		inside.Damaged++ // it is cut short, and what came before stands
@@ -48,7 +44,7 @@ func openRollout(path string) (io.ReadCloser, error) {
 	if err != nil || !strings.HasSuffix(path, compressedSuffix) {
 		return file, err
 	}
-	plain, err := decompress(file) // it starts no goroutine, so only the file needs closing
+	plain, err := Decompress(file)
 	if err != nil {
 		return nil, errors.Join(err, file.Close())
 	}
