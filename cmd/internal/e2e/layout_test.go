@@ -16,7 +16,7 @@ var layers = []string{
 	"text envelope", "transcript", "redact", "digest document seal",
 	"install.d",
 	"sys codec", "repo", "shipping",
-	"agent", "claudecode codex gemini copilot opencode custom",
+	"agent", "claudecode codex gemini copilot opencode custom", "compressed",
 	"store", "home dump", "sessionlog", "policy", "archive",
 	"record", "changes", "sessions",
 	"carry thread drift meter wish task", "briefing", "rules portable",
@@ -31,7 +31,8 @@ var layers = []string{
 // importers names the only packages that may import some others. main stands for any program.
 var importers = map[string]string{
 	"claudecode": "agents",
-	"codex":      "agents",
+	"codex":      "agents compressed",
+	"compressed": "main",
 	"gemini":     "agents",
 	"copilot":    "agents",
 	"opencode":   "agents",

@@ -46,6 +46,9 @@ func (w *world) recording(path string) recording {
 	case strings.Contains(r.content, `"type":"session_meta"`):
 		r.agent = "codex"
 		r.session = first(`"id":"([^"]+)"`)
+	case strings.Contains(r.content, `"type":"session.start"`):
+		r.agent = "copilot"
+		r.session = first(`"sessionId":"([^"]+)"`)
 	case strings.Contains(r.content, `"projectHash"`):
 		r.agent = "gemini"
 		r.session = first(`"sessionId": ?"([^"]+)"`)

@@ -45,8 +45,9 @@ func (l *Life) Glance() (state sessionlog.State, worthStoring bool) {
 	state, known := sessionlog.ReadState(l.Store, l.Session)
 	state.Transcript = cmp.Or(l.Hook.Transcript, state.Transcript)
 	unread := sys.Size(state.Transcript) - max(state.Usage.Read, state.Reading.Position.Offset)
-	// Any record may show a compaction, or that a person is there after all.
-	needsAll := traits.CompactsSilently || state.Unattended || l.Env.Unattended
+	awaitsCompaction := traits.CompactsSilently || state.Reminders.Asked > 0
+	// Any record may show that, or that a person is there after all.
+	needsAll := awaitsCompaction || state.Unattended || l.Env.Unattended
 	if !known || traits.Spools || (needsAll && unread > much) {
 		return state, true
 	}
