@@ -41,6 +41,7 @@ func AnyBroken(findings []Finding) bool {
 type Git interface {
 	Status() (*repo.Status, error)
 	Since(base string) (commits []repo.Commit, rewritten bool, err error)
+	Absorbed(tip, target string) bool
 }
 
 // Commits compares the recorded branch and HEAD with today's.
@@ -75,6 +76,8 @@ func Commits(git Git, head, branch string) (findings []Finding) {
 	switch {
 	case err != nil:
 		add(Drift, "git", "HEAD has moved, and the commits since were not checked: %v", err)
+	case rewritten && branch != now.Branch && text.IsHex(head) && git.Absorbed(head, "HEAD"):
+		add(Drift, "history", "the changes up to its commit %s are here in other commits, as after a squash", text.Head(head, 7))
 	case rewritten:
 		add(Broken, "history", "its commit %s is no longer an ancestor of HEAD: history was rewritten, or this is another line of work",
 			text.Head(head, 7))

@@ -21,6 +21,8 @@ type fakeGit struct {
 
 func (g fakeGit) Status() (*repo.Status, error) { return &g.status, g.err }
 
+func (fakeGit) Absorbed(_, _ string) bool { return false }
+
 func (g fakeGit) Since(string) ([]repo.Commit, bool, error) { return g.commits, g.rewritten, nil }
 
 func kinds(findings []drift.Finding) string {

@@ -101,11 +101,18 @@ func (p *Project) hasWorkOf(s *thread.PastSession) bool {
 	if p.Git.HasMerged(s.Branch) {
 		return true
 	}
-	if s.State == nil || p.Git.HasBranch(s.Branch) {
+	if p.Git.HasBranch(s.Branch) {
+		return p.Git.Absorbed("refs/heads/"+s.Branch, "HEAD")
+	}
+	if s.State == nil {
 		return false
 	}
 	session, _ := p.Sessions().Of(s.State) // nothing may be left of it
-	return session != nil && session.Changes != nil && len(session.Changes.Git.Commits) > 0 && p.Git.Contains(session.Changes.Head)
+	if session == nil || session.Changes == nil || len(session.Changes.Git.Commits) == 0 {
+		return false
+	}
+	last := session.Changes.Head
+	return p.Git.Contains(last) || (text.IsHex(last) && p.Git.Absorbed(last, "HEAD"))
 }
 
 // Prune deletes the logs and dumps of old sessions, unless the user keeps everything. states may be nil.

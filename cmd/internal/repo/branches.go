@@ -13,14 +13,17 @@ func (a *Asker) Branches() ([]string, error) {
 	return strings.Fields(out), err
 }
 
-// DefaultHas reports whether the default branch has a commit, here or on the remote.
+// DefaultHas reports whether the default branch has a commit's work, here or on the remote.
 func (a *Asker) DefaultHas(hash string) bool {
 	if !text.IsHex(hash) {
 		return false
 	}
-	holders, _ := a.checkout.git(a.Context(), "for-each-ref", "--contains", hash, "--count=1", // in doubt, it has not
+	defaults, _ := a.checkout.git(a.Context(), "for-each-ref", "--format=%(refname)", // in doubt, it has not
 		"refs/heads/main", "refs/heads/master", "refs/heads/trunk", "refs/remotes/origin/HEAD")
-	return holders != ""
+	return slices.ContainsFunc(strings.Fields(defaults), func(branch string) bool {
+		_, err := a.checkout.git(a.Context(), "merge-base", "--is-ancestor", hash, branch)
+		return err == nil || a.Absorbed(hash, branch)
+	})
 }
 
 // Unpushed returns a branch's newest commits that no remote is known to have, a line each.
