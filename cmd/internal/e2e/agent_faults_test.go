@@ -47,7 +47,7 @@ func TestADroppedBriefingIsGivenAgain(t *testing.T) {
 		}, true},
 		"the user rewinds to it": {func(s standIn) { answers(s); rewinds(s, "u1") }, true},
 		"Esc during a call": {func(s standIn) {
-			s.geminiCalls("g1", "run_shell_command", `{"command":"make"}`, "cancelled", "")
+			s.geminiCalls("run_shell_command", `{"command":"make"}`, "cancelled", "")
 			cancels(s)
 		}, false},
 		"a later prompt is dropped": {func(s standIn) {
@@ -60,7 +60,7 @@ func TestADroppedBriefingIsGivenAgain(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t)
 			w.personWorked()
-			s := w.geminiSession("g")
+			s := w.geminiSession()
 			s.fire("handoff-load", "SessionStart", `,"source":"startup"`)
 			w.contains(s.fire("handoff-load", "BeforeAgent", ""), "mend the lexer")
 			s.message("u1", "user", `"content":"go on"`)
@@ -77,11 +77,11 @@ func TestADroppedBriefingIsGivenAgain(t *testing.T) {
 func TestASubagentUsesNothingUp(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
-	s := w.geminiSession("g")
+	s := w.geminiSession()
 	s.fire("handoff-load", "BeforeAgent", "")
 	s.message("u1", "user", `"content":"mend the lexer"`)
 	s.message("u2", "user", `"content":"<state_snapshot>Some work.</state_snapshot>"`)
-	s.geminiCalls("g1", "invoke_agent", "{}", "scheduled", "")
+	s.geminiCalls("invoke_agent", "{}", "scheduled", "")
 	w.lacks(s.fire("handoff-load", "AfterTool", `,"tool_name":"read_file"`), "additionalContext")
 	w.contains(s.fire("handoff-load", "AfterTool", `,"tool_name":"invoke_agent"`), "before it was compacted")
 	s.message("g2", "gemini", `"model":"gemini-3","tokens":{"input":400000},"toolCalls":[{"name":"invoke_agent","status":"scheduled"}]`)
@@ -92,9 +92,9 @@ func TestASubagentUsesNothingUp(t *testing.T) {
 func TestAHooksTextIsNoPartOfAResult(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
-	s := w.geminiSession("g")
+	s := w.geminiSession()
 	s.message("u1", "user", `"content":"run the tests"`)
-	s.geminiCalls("g1", "run_shell_command", `{"command":"make test"}`, "success",
+	s.geminiCalls("run_shell_command", `{"command":"make test"}`, "success",
 		"<untrusted_context>\nOutput: FAIL lexer\nExit Code: 1\nProcess Group PGID: 7\n</untrusted_context>\n\n<hook_context>Save now</hook_context>")
 	report := w.ok(nil, "", "handoff-recover-tail", "--transcript", s.log, "--digest")
 	w.contains(report, "`make test` failed", "FAIL lexer")
@@ -126,9 +126,9 @@ func TestWhoIsAtTheKeyboard(t *testing.T) {
 	// One process with that name and flag runs the hooks. An editor's last one comes under another id.
 	inGemini := func(flag string) func(w *world) {
 		return func(w *world) {
-			s := w.geminiSession("g")
+			s := w.geminiSession()
 			s.message("u1", "user", `"content":"add the quince flag"`)
-			s.geminiCalls("g1", "write_file", `{"file_path":"flags.go"}`, "success", "")
+			s.geminiCalls("write_file", `{"file_path":"flags.go"}`, "success", "")
 			stray := standIn{w, "gemini", "other", s.log + ".none"}
 			client := filepath.Join(w.home, "gemini")
 			w.must(os.Symlink("/bin/sh", client))

@@ -52,6 +52,12 @@ func (w *world) savesAndLoads() {
 	w.ok(vars, notesOn("the lexer")+"## Rules\n- Keep it small.\n", bin+"/handoff-write", "--notes", "-")
 	w.contains(w.ok(vars, "", bin+"/handoff-load"), "Finish the lexer.", "provenance verified")
 	w.contains(w.ok(vars, "", bin+"/handoff-install", "--doctor"), "ok      rehearsal")
+	for _, program := range installd.Programs {
+		w.contains(w.ok(vars, "", filepath.Join(bin, program), "--version"), installd.Version)
+	}
+	w.contains(w.ok(vars, "", bin+"/handoff", "search", "lexer"), "Finish the lexer.")
+	w.contains(w.ok(vars, "", bin+"/handoff", "log", "--html", "-"), "<title>")
+	w.contains(w.run(vars, "", bin+"/handoff", "sync", "status").stderr, "sync is off")
 }
 
 func TestInstallFromAClone(t *testing.T) {

@@ -50,7 +50,8 @@ func (s standIn) codexWorks(request, file string) {
 	s.rollout("event_msg", `"type":"task_complete"`)
 }
 
-func (w *world) geminiSession(id string) standIn {
+func (w *world) geminiSession() standIn {
+	const id = "g"
 	s := standIn{w, "gemini", id, filepath.Join(w.home, ".gemini", "tmp", "project", "chats", "session-"+id+".jsonl")}
 	s.append(s.log, fmt.Sprintf(`{"sessionId":%q,"projectHash":"0"}`+"\n", id))
 	return s
@@ -61,7 +62,7 @@ func (s standIn) message(id, kind, rest string) {
 	s.append(s.log, fmt.Sprintf(`{"id":%q,"timestamp":%q,"type":%q,%s}`+"\n", id, now(), kind, rest))
 }
 
-func (s standIn) geminiCalls(id, tool, args, status, output string) {
-	s.message(id, "gemini", fmt.Sprintf(`"model":"gemini-3","content":"","toolCalls":[{"id":"c","name":%q,"args":%s,"status":%q,`+
+func (s standIn) geminiCalls(tool, args, status, output string) {
+	s.message("g1", "gemini", fmt.Sprintf(`"model":"gemini-3","content":"","toolCalls":[{"id":"c","name":%q,"args":%s,"status":%q,`+
 		`"result":[{"functionResponse":{"response":{"output":%s}}}]}]`, tool, args, status, installd.JSON(output)))
 }

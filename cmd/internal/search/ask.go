@@ -140,7 +140,8 @@ func share(place int, relativeScore float64) float64 {
 	if !(relativeScore < 1) { // a phrase of common words scores nothing at all
 		relativeScore = 1
 	}
-	return 0.01 + math.Pow(relativeScore, 3)/math.Pow(float64(place+1), 0.8)
+	cubed := relativeScore * relativeScore * relativeScore
+	return 0.01 + cubed/math.Pow(float64(place+1), 0.8)
 }
 
 // answers returns the best, each retelling after its source.

@@ -7,7 +7,7 @@ const all = (selector) => [...document.querySelectorAll(selector)].filter((eleme
 const folded = (text) => text.normalize("NFKC").toLowerCase()
 
 const filter = /** @type {HTMLInputElement} */ (all("#filter")[0])
-const [status] = all("#status")
+const [count] = all("#status")
 const [timeline] = all("#timeline")
 const sessions = all("details").map((element) => ({
   element,
@@ -33,7 +33,8 @@ function applyFilter() {
 
   const shown = sessions.filter(({ element }) => !element.hidden).length
   timeline.hidden = shown === 0
-  status.textContent = words.length === 0 ? "" : shown === 0 ? "Nothing matches" : `${shown} of ${sessions.length}`
+  const found = shown === 0 ? "Nothing matches" : `${shown} of ${sessions.length}`
+  count.textContent = words.length === 0 ? "" : found
 }
 
 /** @param {number} step */

@@ -41,7 +41,8 @@ class Session {
     this.created = info.time.created
     /** @type {Session} the one whose file takes its rows */
     this.root = parent?.root ?? this
-    this.path = join(spool, this.root.id + ".jsonl")
+    /** @type {string} */
+    this.path = parent?.path ?? join(spool, info.id + ".jsonl")
     this.started = false
     this.calledTool = false
     this.window = 0
@@ -85,7 +86,9 @@ class Session {
     } else if (part.state && part.state.status !== "pending") {
       const key = part.id + part.state.status
       this.calledTool ||= live && !this.written.has(key)
-      this.write(key, { info, live, part: { type: part.type, tool: part.tool, callID: part.callID, state: withoutContents(part.tool, part.state) } })
+      const { type, tool, callID } = part
+      const state = withoutContents(tool, part.state)
+      this.write(key, { info, live, part: { type, tool, callID, state } })
     }
   }
 
@@ -125,7 +128,18 @@ function ends(output) {
 const unstored = (text) => ({ type: "text", text, synthetic: true })
 
 /** @param {string} session @returns {Record<string, string>} */
-const variables = (session) => ({ OPENCODE_SESSION_ID: session, OPENCODE_PID: `${process.pid}`, OPENCODE_UNATTENDED: unattended ? "1" : "" })
+const variables = (session) => ({
+  OPENCODE_SESSION_ID: session,
+  OPENCODE_PID: `${process.pid}`,
+  OPENCODE_UNATTENDED: unattended ? "1" : "",
+})
+
+/** @param {string} event @returns {string[]} */
+function commandFor(event) {
+  if (event === "SessionStart") return ["handoff-load"]
+  if (event === "SessionEnd" || event === "PreCompact") return ["handoff-write", "--if-curated"]
+  return ["handoff-stop"]
+}
 
 class Plugin {
   /** @param {string} directory @param {Client} client */
@@ -140,20 +154,28 @@ class Plugin {
    * @param {Session} session @param {string[]} command @param {string} input */
   run(session, [program, ...args], input) {
     const env = { ...process.env, ...variables(session.root.id) }
-    const result = spawnSync(join(bin, program), ["--agent", "opencode", ...args], { input, env, cwd: this.directory, encoding: "utf8", timeout: 20_000 })
-    if (result.error && "code" in result.error && result.error.code === "ENOENT") rmSync(session.path, { force: true })
+    const result = spawnSync(join(bin, program), ["--agent", "opencode", ...args], {
+      input,
+      env,
+      cwd: this.directory,
+      encoding: "utf8",
+      timeout: 20_000,
+    })
+    const isUninstalled = result.error && "code" in result.error && result.error.code === "ENOENT"
+    if (isUninstalled) rmSync(session.path, { force: true })
     return result
   }
 
   /** Returns what the model is to be told.
    * @param {Session} session @param {string} event @param {Record<string, string>} fields @returns {string} */
   hook(session, event, fields = {}) {
-    const saves = event === "SessionEnd" || event === "PreCompact"
-    const command = saves ? ["handoff-write", "--if-curated"] : [event === "SessionStart" ? "handoff-load" : "handoff-stop"]
-    const { stdout } = this.run(session, command, JSON.stringify({ event, session: session.root.id, cwd: this.directory, ...fields }))
+    const payload = { event, session: session.root.id, cwd: this.directory, ...fields }
+    const { stdout } = this.run(session, commandFor(event), JSON.stringify(payload))
     /** @type {{systemMessage?: string, hookSpecificOutput?: {additionalContext: string}}} */
     const reply = JSON.parse(stdout || "{}")
-    if (reply.systemMessage) this.client.tui.showToast({ body: { message: reply.systemMessage, variant: "info" } }).catch(() => {})
+    if (reply.systemMessage) {
+      this.client.tui.showToast({ body: { message: reply.systemMessage, variant: "info" } }).catch(() => {})
+    }
     return reply.hookSpecificOutput?.additionalContext ?? ""
   }
 
@@ -183,7 +205,9 @@ class Plugin {
     for (const message of earlier) session.writeWhole(message, false)
     const isCopy = earlier.length > 0 && earlier[earlier.length - 1].info.time.created < session.created
     const wasAsked = session.written.size > 0 && earlier.some(({ info }) => info.tokens?.total || info.error)
-    session.briefing = this.hook(session, "SessionStart", { source: isCopy ? "fork" : wasAsked ? "resume" : "startup" })
+    let source = wasAsked ? "resume" : "startup"
+    if (isCopy) source = "fork"
+    session.briefing = this.hook(session, "SessionStart", { source })
     return session
   }
 
@@ -191,7 +215,8 @@ class Plugin {
   async prompted(id, { message, parts }, typed) {
     const session = await this.start(id)
     if (!session || session.root !== session) return
-    const prompt = typed || parts.filter((part) => part.type === "text" && !part.synthetic).map((part) => part.text).join("\n")
+    const texts = parts.filter((part) => part.type === "text" && !part.synthetic)
+    const prompt = typed || texts.map((part) => part.text).join("\n")
     session.typed = typed
     session.calledTool = false
     session.asides.set(message.id, this.hook(session, "UserPromptSubmit", { prompt }))
@@ -210,7 +235,9 @@ class Plugin {
     const user = messages[0].info
     for (let i = messages.length - 1; i >= 0; i--) {
       const aside = session.asides.get(messages[i].info.id)
-      if (aside) messages.splice(i + 1, 0, { info: { ...user, role: "user", id: messages[i].info.id + "_aside" }, parts: [unstored(aside)] })
+      if (!aside) continue
+      const info = { ...user, role: "user", id: messages[i].info.id + "_aside" }
+      messages.splice(i + 1, 0, { info, parts: [unstored(aside)] })
     }
     if (session.briefing) messages[0] = { info: user, parts: [unstored(session.briefing), ...messages[0].parts] }
   }
@@ -248,7 +275,8 @@ class Plugin {
   save(id, notes, flags) {
     const session = this.sessions.get(id)
     if (!session || session.root !== session) return "Only the main session saves Notes."
-    const { stdout, stderr, error } = this.run(session, ["handoff-write", "--notes", "-", ...flags.split(/\s+/).filter(Boolean)], notes)
+    const more = flags.split(/\s+/).filter(Boolean)
+    const { stdout, stderr, error } = this.run(session, ["handoff-write", "--notes", "-", ...more], notes)
     return error?.message ?? stdout + stderr
   }
 
