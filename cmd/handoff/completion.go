@@ -6,7 +6,7 @@ import (
 	"github.com/handoff-toolkit/handoff/cmd/internal/cli"
 )
 
-const commands = "tasks new pickup done show share rule rules close link unlink completion search sync install"
+const commands = "tasks new pickup done show share rule rules close link unlink completion search log sync install"
 
 // A name is inserted quoted, so that it stays text.
 const (

@@ -31,7 +31,7 @@ const usage = `Usage:
   handoff link PATH|ID    share one history with another checkout; for one on another machine, give a session's id
   handoff unlink          part this checkout from all others
   handoff completion SHELL   print completions for bash, zsh or fish
-  handoff WORD ...        run handoff-WORD: search, sync, install and the rest
+  handoff WORD ...        run handoff-WORD: search, log, sync, install and the rest
 
 In a shell, new and pickup decide the next session that you start here. In a session, they
 decide what its terminal does after /clear. The start of a name will do.
@@ -76,12 +76,10 @@ func run(c *cli.Call) error {
 		"link": link, "unlink": unlink, "completion": completion, "names": listNames,
 	}[command]
 	switch {
-	case !known && text.InList("rule close", command):
+	case o.text == "" && text.InList("rule close pickup link completion", command):
 		return cli.Usagef("%s needs an argument", command)
 	case !known:
 		return cli.Usagef("unknown command %q", command)
-	case o.text == "" && text.InList("pickup link completion", command):
-		return cli.Usagef("%s needs an argument", command)
 	case o.text != "" && text.InList("tasks unlink", command):
 		return cli.Usagef("unexpected argument %q", o.text)
 	}

@@ -72,9 +72,6 @@ func brief(v *View, c thread.Choice, source string) *Briefing {
 	d.addSlight(c.Slight)
 	d.addThread(c)
 	d.addEarlier()
-	if c.Afresh {
-		d.in.Drift = nil
-	}
 	if !c.Afresh && (source == agent.Startup || (source == agent.Clear && len(d.loaded) == 0)) {
 		d.addSnapshot(c)
 		d.addNewerExport(c.Notes)

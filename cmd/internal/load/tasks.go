@@ -139,8 +139,7 @@ func (v *View) withinTask(c thread.Choice, source string) thread.Choice {
 	}
 	// Notes go from one unnamed task on to the next, as the thread does, unless the user has parted them.
 	theirs := v.task(v.taskOf(c.Notes.Session))
-	isParted := (t != nil && t.Steered) || (theirs != nil && (theirs.Steered || theirs.State == task.Done))
-	if theirs != nil && theirs.ID != c.Task && isParted {
+	if theirs != nil && theirs.ID != c.Task && areParted(t, theirs) {
 		c.Notes = v.notesOf(t)
 	}
 	return c
@@ -210,7 +209,15 @@ func (d *draft) addTask(c thread.Choice) {
 
 // isOtherTasks reports whether Notes belong to a task that the user has set apart from that of a choice.
 func (v *View) isOtherTasks(h *store.Handoff, c thread.Choice) bool {
-	ours, theirs := v.task(c.Task), v.task(v.taskOf(h.Session))
-	isSteered := c.Afresh || (ours != nil && ours.Steered) || (theirs != nil && (theirs.Steered || theirs.State == task.Done))
-	return theirs != ours && isSteered
+	ours := v.task(c.Task)
+	theirs := v.task(v.taskOf(h.Session))
+	return theirs != ours && (c.Afresh || areParted(ours, theirs))
+}
+
+// areParted reports whether the user has steered either task, or finished theirs. Both may be nil.
+func areParted(ours, theirs *task.Task) bool {
+	if ours != nil && ours.Steered {
+		return true
+	}
+	return theirs != nil && (theirs.Steered || theirs.State == task.Done)
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/handoff-toolkit/handoff/cmd/internal/forget"
 	"github.com/handoff-toolkit/handoff/cmd/internal/portable"
 	"github.com/handoff-toolkit/handoff/cmd/internal/project"
+	"github.com/handoff-toolkit/handoff/cmd/internal/publish"
 	"github.com/handoff-toolkit/handoff/cmd/internal/sessionlog"
 	"github.com/handoff-toolkit/handoff/cmd/internal/sessions"
 	"github.com/handoff-toolkit/handoff/cmd/internal/store"
@@ -60,7 +61,11 @@ func Inspect(p *project.Project) *View {
 	}
 	states := p.CloseEnded()
 	p.FirstRun(states)
-	return NewView(p, p.Store.Handoffs(store.All), p.WithRemembered(states))
+	handoffs := p.Store.Handoffs(store.All)
+	if publish.RestoreNotes(p, handoffs, true) { // as the next start would
+		handoffs = p.Store.Handoffs(store.All)
+	}
+	return NewView(p, handoffs, p.WithRemembered(states))
 }
 
 // choose is [thread.Choose], with Notes from elsewhere if this checkout has none.

@@ -8,16 +8,16 @@ import (
 	"github.com/handoff-toolkit/handoff/cmd/internal/store"
 )
 
-// ErrGuard is a write without Notes that would have buried another session's handoff.
+// ErrGuard is a write without Notes that would have displaced another session's handoff.
 var ErrGuard = errors.New("CROSS-SESSION OVERWRITE GUARD")
 
-// conflict reports whether the current handoff is another session's, which this write must not bury.
+// conflict reports whether the current handoff is another session's, which this write must not displace.
 func (w *write) conflict() (goesBeside bool, err error) {
 	p := w.p
 	if w.automatic || w.Takeover || p.Settings.OverwriteGuard == "off" {
 		return false, nil
 	}
-	reason := w.whyNotBury(w.handoffs.Current)
+	reason := w.whyNotDisplace(w.handoffs.Current)
 	switch {
 	case reason == "":
 		return false, nil
@@ -33,7 +33,7 @@ func (w *write) conflict() (goesBeside bool, err error) {
 	return true, nil
 }
 
-func (w *write) whyNotBury(current *store.Handoff) string {
+func (w *write) whyNotDisplace(current *store.Handoff) string {
 	me := w.p.Session
 	if current == nil || w.p.Git.Tracked(current) {
 		return ""

@@ -97,7 +97,7 @@ func Notes(p *project.Project, raw string, r Request) (written *Written, err err
 	return Snapshot(p, r)
 }
 
-// Snapshot writes a handoff, and makes it current unless that would bury another session's.
+// Snapshot writes a handoff, and makes it current unless that would displace another session's.
 func Snapshot(p *project.Project, r Request) (*Written, error) {
 	// Ignored is asked by itself, so that a git status that never ends cannot stop Notes from being saved.
 	p.Git.Start(store.AskStatus, store.AskRecent, store.AskTracking, store.AskIgnored)
