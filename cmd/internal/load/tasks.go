@@ -80,7 +80,10 @@ func (v *View) settle(t *task.Task) *task.Task {
 		return t
 	}
 	left := v.session(state).Changes
-	last := cmp.Or(v.p.Git.LastOn(t.Branch, t.Work.Time), left.Head)
+	last := git.LastOn(t.Branch, t.Work.Time)
+	if last == "" && left.Branch == t.Branch { // a transcript may name a branch that this checkout never had
+		last = left.Head
+	}
 	neverCommitted := last == left.Head && len(left.Git.Uncommitted) > 0
 	if !neverCommitted && git.DefaultHas(last) {
 		t.State = task.Done

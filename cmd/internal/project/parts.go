@@ -4,6 +4,7 @@ import (
 	"errors"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/handoff-toolkit/handoff/cmd/internal/archive"
 	"github.com/handoff-toolkit/handoff/cmd/internal/importer"
@@ -107,12 +108,19 @@ func (p *Project) hasWorkOf(s *thread.PastSession) bool {
 	if s.State == nil {
 		return false
 	}
-	session, _ := p.Sessions().Of(s.State) // nothing may be left of it
-	if session == nil || session.Changes == nil || len(session.Changes.Git.Commits) == 0 {
+	var left sessionlog.Changes
+	if session, _ := p.Sessions().Of(s.State); session != nil && session.Changes != nil { // nothing may be left of it
+		left = *session.Changes
+	}
+	ranHere := s.State.Machine == "" && s.State.Worktree == p.Store.Worktree()
+	wasCheckedOut := left.Branch == s.Branch || p.Git.LastOn(s.Branch, time.Time{}) != ""
+	if ranHere && !wasCheckedOut { // the transcript names a branch of some other repository, into which the model went
+		return true
+	}
+	if len(left.Git.Commits) == 0 || !text.IsHex(left.Head) {
 		return false
 	}
-	last := session.Changes.Head
-	return p.Git.Contains(last) || (text.IsHex(last) && p.Git.Absorbed(last, "HEAD"))
+	return p.Git.Contains(left.Head) || p.Git.Absorbed(left.Head, "HEAD")
 }
 
 // Prune deletes the logs and dumps of old sessions, unless the user keeps everything. states may be nil.
