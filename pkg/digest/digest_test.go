@@ -30,6 +30,24 @@ func TestLongSessionKeepsFirstAndLatest(t *testing.T) {
 	}
 }
 
+func TestWhatASessionIsForOutranksLaterRequests(t *testing.T) {
+	for _, before := range [][]string{nil, {"hi"}, {"/tools:brainstorm"}, {"$plan", "go"}} {
+		var d Digest
+		for _, request := range append(before, "Add a hook for the end of a session") {
+			d.Add(transcript.Event{Kind: transcript.Request, Text: request})
+		}
+		for i := range 40 {
+			d.Add(transcript.Event{Kind: transcript.Request, Text: fmt.Sprint("Now rename the function number ", i)})
+		}
+		account := d.Account()
+		purpose := account[len(before)].Excerpts[0]
+		later := account[len(before)+20].Excerpts[0]
+		if purpose.Worth <= later.Worth {
+			t.Errorf("after %q, %+v ranks below %+v", before, purpose, later)
+		}
+	}
+}
+
 func TestSecretsGoBeforeShortening(t *testing.T) {
 	for padding := 700; padding < 850; padding++ {
 		var d Digest

@@ -19,7 +19,8 @@ func worth(d *Digest, m *Message, s Sentence) float64 {
 	w -= when(s.Cues.Has(Code), 2) + when(s.Place > 0 && strings.Trim(s.Text, "\n\t `~-|:{}()") == "", 4)
 	if m.By == User {
 		// The first request says what it is all for. The others fade, and "go on" needs no place of its own.
-		w += when(m.Turn == 1, 1) - when(m.Turn > 1, min(3, 0.06*float64(turnsAgo))) - when(m.Length < 16, 3.5)
+		opens := m.Turn <= openingTurn(d)
+		w += when(opens, 1) - when(!opens, min(3, 0.06*float64(turnsAgo))) - when(m.Length < slightRequest, 3.5)
 		w += when(s.Cues.Has(Standing), 2)
 	}
 	if m.By.isModel() {
@@ -29,6 +30,23 @@ func worth(d *Digest, m *Message, s Sentence) float64 {
 	}
 	// Of two equals the newer wins, so that the oldest leave a full pool first.
 	return w - float64(length)/500 - float64(age)/2000
+}
+
+// slightRequest is the length below which one says little by itself.
+const slightRequest = 16
+
+// openingTurn passes over a greeting or a bare command, after which the user says what the session is for.
+func openingTurn(d *Digest) int {
+	if d.Omitted > 0 {
+		return 1
+	}
+	for i, r := range d.Requests[:min(3, len(d.Requests))] {
+		isCommand := text.HasAnyPrefix(r.Text, "/", "$") && !strings.Contains(r.Text, " ")
+		if !isCommand && text.Length(r.Text) >= slightRequest {
+			return i + 1
+		}
+	}
+	return 1
 }
 
 // isAnnouncement recognises by its words, or in any language by its brevity, a line that only comes before a call.
