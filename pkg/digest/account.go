@@ -147,9 +147,11 @@ func passageOf(d *Digest, m *Message) Passage {
 	for i, s := range m.Sentences {
 		e := Excerpt{Sentence: s, Needs: under, Worth: worth(d, m, s)}
 		// In a turn that was cut short, even a brief line says how far it had come.
-		pads := s.Cues.Has(Narration|Code) || (isAnnouncement(m, s) && (!p.Live || !d.CutShort()))
+		isCutShort := p.Live && d.CutShort()
+		pads := s.Cues.Has(Narration|Code) || (isAnnouncement(m, s) && !isCutShort)
 		e.Filler = m.By.isModel() && e.Worth < 1 && pads
-		if m.By == Answer && !hasLead && !s.Cues.Has(Title|Narration|Code) && text.Length(s.Text) >= 20 {
+		mayLead := m.By == Answer && !hasLead && !s.Cues.Has(Title|Narration|Code)
+		if mayLead && text.Length(s.Text) >= 20 {
 			e.Worth += 1.5
 			e.Lead = true
 			hasLead = true

@@ -23,7 +23,8 @@ func withoutFileContents(script string) string {
 	sendsMessage := slices.ContainsFunc(commands, takesMessage)
 	var cuts []span
 	for _, c := range commands {
-		isMessage := takesMessage(c) || (sendsMessage && c.inner && !c.writes)
+		feedsMessage := sendsMessage && c.inner && !c.writes
+		isMessage := takesMessage(c) || feedsMessage
 		if !isMessage {
 			cuts = append(cuts, c.input)
 		}
@@ -79,7 +80,8 @@ func contentArguments(c *command, writes bool) (cuts []span) {
 		isExpression := editsInPlace && !text.Only(word, "./_-*")
 		substitutes := editsInPlace && strings.HasPrefix(word, "s/") && strings.Count(word, "/") >= 3
 		writesFromCode := text.InList("-c -e -r", words[i]) && text.ContainsAny(word, "write", "Write", "appendFile", "put_contents")
-		if isExpression || substitutes || writesFromCode || words[i] == "-Value" {
+		holdsContents := substitutes || writesFromCode || words[i] == "-Value"
+		if isExpression || holdsContents {
 			cuts = append(cuts, spans[i+1])
 		}
 	}

@@ -77,7 +77,8 @@ func (d *Digest) Settled() bool {
 	isOpen := func(f File) bool { return f.State == uncommitted }
 	isFailing := func(c Check) bool { return c.Unknown || c.isFailing() }
 	pending := len(d.Todos) + len(d.Tasks) + len(d.Proposed) + len(d.Unfinished)
-	return !d.CutShort() && pending == 0 && !slices.ContainsFunc(d.Files, isOpen) && !slices.ContainsFunc(d.checks(), isFailing)
+	isFinished := !d.CutShort() && pending == 0
+	return isFinished && !slices.ContainsFunc(d.Files, isOpen) && !slices.ContainsFunc(d.checks(), isFailing)
 }
 
 // Unsettled names what is left open, for someone who wants no more than a line.

@@ -58,7 +58,8 @@ func addCommand(d *Digest, e transcript.Event) {
 	if tool.Task != "" && !e.Subagent {
 		addTask(d, tool)
 	}
-	if !e.Subagent && tool.Task == "" && !shell.Detached && !wasStopped(tool) {
+	isInBackground := tool.Task != "" || shell.Detached
+	if !e.Subagent && !isInBackground && !wasStopped(tool) {
 		// A failure stays in view for two more commands.
 		d.Commands = newest(remember(d.Commands, ranLine(e)), 3)
 	}

@@ -153,7 +153,8 @@ func isPasted(line string) bool {
 		return true
 	}
 	first, rest, _ := strings.Cut(line, " ")
-	onlyPath := rest == "" && strings.Contains(first, "/") && !strings.HasPrefix(first, "http") && !strings.ContainsFunc(first, text.IsDense)
+	looksLikePath := rest == "" && strings.Contains(first, "/") && !strings.HasPrefix(first, "http")
+	onlyPath := looksLikePath && !strings.ContainsFunc(first, text.IsDense)
 	frame := first == "at" && strings.ContainsAny(rest, "(/:")
 	tagged := len(first) > 2 && text.Only(text.Between(first, "[", "]"), "_-:") && first != "[x]"
 	dated := len(line) > 12 && strings.Trim(line[:12], "0123456789-/:T ") == ""

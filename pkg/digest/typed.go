@@ -61,7 +61,8 @@ func ownSentences(body string) (sentences []string) {
 	for line := range strings.Lines(withoutQuotations(body)) {
 		line = strings.TrimSpace(line)
 		mark := itemMark(line)
-		if text.HasAnyPrefix(line, "```", "~~~", "---", `"""`, "<") || isHeader(line) || (introduced && line != "" && mark == "") {
+		isIntroduced := introduced && line != "" && mark == ""
+		if text.HasAnyPrefix(line, "```", "~~~", "---", `"""`, "<") || isHeader(line) || isIntroduced {
 			break
 		}
 		if isPasted(line) || strings.HasPrefix(line, ">") {
@@ -143,7 +144,8 @@ func isStanding(sentence string) bool {
 			next := fields[i+1]
 			thirdPerson := strings.HasSuffix(next, "s") && !strings.HasSuffix(next, "ss") && !strings.HasSuffix(next, "us")
 			reports := thirdPerson || strings.HasSuffix(next, "ed") || text.InList(reporting, next)
-			if text.InList("never always", word) && !reports && (i == 0 || text.InList(commanding, fields[i-1])) {
+			isAbsolute := text.InList("never always", word) && !reports
+			if isAbsolute && (i == 0 || text.InList(commanding, fields[i-1])) {
 				return true
 			}
 		}

@@ -51,7 +51,8 @@ func openingTurn(d *Digest) int {
 
 // isAnnouncement recognises by its words, or in any language by its brevity, a line that only comes before a call.
 func isAnnouncement(m *Message, s Sentence) bool {
-	isBrief := m.By == Model && m.Count == 1 && m.Length < 70 && !s.Cues.Has(Cause|Decision|State)
+	isShortLine := m.By == Model && m.Count == 1 && m.Length < 70
+	isBrief := isShortLine && !s.Cues.Has(Cause|Decision|State)
 	return s.Cues.Has(Narration) || isBrief
 }
 

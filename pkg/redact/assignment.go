@@ -19,7 +19,8 @@ func assignment(s string, i int) span {
 	if secret := inHeader(s, i, name); secret.found() {
 		return secret
 	}
-	inQuery := start > 0 && s[i] == '=' && (s[start-1] == '?' || s[start-1] == '&')
+	opensParameter := start > 0 && (s[start-1] == '?' || s[start-1] == '&')
+	inQuery := opensParameter && s[i] == '='
 	w := weightIn(s, name, start, inQuery)
 	// A test's verdict has a colon, and a script's counter holds a number or a sum.
 	if name == "PASS" && s[i] == '=' && strings.TrimLeft(literalAt(s, i+1).text, "0123456789") != "" {

@@ -46,7 +46,8 @@ func ShowsSecretFile(script string) bool {
 func namesSecretFile(args []string) bool {
 	for i, arg := range args {
 		// A flag's value is for the program to use, as in -i KEY or --env-file FILE.
-		forFlag := i > 0 && (args[i-1] == "-i" || strings.HasPrefix(args[i-1], "--")) && !text.InList("-- --color --no-pager", args[i-1])
+		followsFlag := i > 0 && (args[i-1] == "-i" || strings.HasPrefix(args[i-1], "--"))
+		forFlag := followsFlag && !text.InList("-- --color --no-pager", args[i-1])
 		if !forFlag && !strings.HasPrefix(arg, "-") && secretFile(arg) {
 			return true
 		}

@@ -42,7 +42,8 @@ const Scripts = "scripts"
 
 // CountsForTask reports whether a session's work is part of a task that people see.
 func CountsForTask(status sessionlog.Status) bool {
-	return status.Real && status.Task != Scripts && (status.Task != "" || !status.Unattended)
+	isScripts := status.Task == Scripts || (status.Task == "" && status.Unattended)
+	return status.Real && !isScripts
 }
 
 // PointerTo describes the task of one session.

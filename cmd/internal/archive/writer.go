@@ -115,7 +115,8 @@ func (w *Writer) Add(line sessionlog.Line) {
 		line.Status = &status
 	}
 	// What git saw and how the session stands tell nothing without the rest.
-	if line.Event == nil && line.Notes == nil && w.refused && w.IsEmpty() {
+	hasWords := line.Event != nil || line.Notes != nil
+	if !hasWords && w.refused && w.IsEmpty() {
 		return
 	}
 	before := w.State.Lines
@@ -149,7 +150,8 @@ func (w *Writer) Merge(lines []sessionlog.Line) {
 	}
 	for i, line := range lines {
 		// A call says only that the turn went on there, which is false anywhere else.
-		misplaced := i < lastKnown && line.Event != nil && line.Event.Kind == transcript.Call && line.Event.Text == ""
+		isBareCall := line.Event != nil && line.Event.Kind == transcript.Call && line.Event.Text == ""
+		misplaced := isBareCall && i < lastKnown
 		// The working tree can come back to an earlier state.
 		if (isNew[i] && !misplaced) || i == lastGit {
 			w.Add(line)

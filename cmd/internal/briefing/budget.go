@@ -256,7 +256,8 @@ func (l *line) marks() (cost Room) {
 	place := g.passage.Excerpts[l.at].Place
 	isMissing := func(step int) bool {
 		at := l.at + step
-		isKept := at >= 0 && at < len(g.lines) && g.lines[at].kept && g.passage.Excerpts[at].Place == place+step
+		exists := at >= 0 && at < len(g.lines)
+		isKept := exists && g.lines[at].kept && g.passage.Excerpts[at].Place == place+step
 		return !isKept && place+step >= 0 && place+step < g.passage.Count
 	}
 	gap := sizeOf(" " + digest.Gap)

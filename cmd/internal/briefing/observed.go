@@ -202,7 +202,9 @@ func (in *Input) liveLines(live []digest.Passage, cutShort bool) []*line {
 	since := slices.DeleteFunc(slices.Clone(lines), func(l *line) bool {
 		p := l.group.passage
 		isBefore := first > 0 && p == &live[0]
-		return isUsers(p) || isBefore || l.rank == filler || (!cutShort && p.By == digest.Model)
+		isOnTheWay := !cutShort && p.By == digest.Model
+		isUsersSide := isUsers(p) || isBefore
+		return isUsersSide || isOnTheWay || l.rank == filler
 	})
 	promote(since, liveTurn, in.Room.share(25))
 	if cutShort {

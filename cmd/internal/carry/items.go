@@ -74,7 +74,8 @@ func (m *Merger) Merge(carried, stated []document.Item) []document.Item {
 	}
 	for _, item := range stated {
 		bearer, carried := byID[item.ID]
-		anothersID := item.ID != "" && m.taken[item.ID] && (!carried || !restates(item, items[bearer]))
+		isTaken := item.ID != "" && m.taken[item.ID]
+		anothersID := isTaken && (!carried || !restates(item, items[bearer]))
 		if anothersID && item.Date == "" {
 			item = withoutID(item, byWording)
 		}

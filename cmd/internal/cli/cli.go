@@ -125,6 +125,9 @@ func (c *Call) finish(err error) int {
 	if len(c.notices) > 0 {
 		message = "handoff: " + strings.Join(c.notices, "; ")
 	}
+	if !c.Hook.Event.TakesContext() {
+		c.Context = ""
+	}
 	if c.Agent.Reply(os.Stdout, c.Hook, c.Context, message) != nil {
 		return exitFailed
 	}

@@ -70,7 +70,8 @@ func (c *Call) Given(name string) (given bool) {
 func (c *Call) Allow(name, others string) (err error) {
 	c.Flags.Visit(func(f *flag.Flag) {
 		goesWithAll := f.Name == "agent" && c.takesAgent
-		if f.Name != name && !goesWithAll && !text.InList(others, f.Name) && c.Given(name) {
+		isAllowed := f.Name == name || goesWithAll || text.InList(others, f.Name)
+		if !isAllowed && c.Given(name) {
 			err = Usagef("--%s cannot be combined with --%s", name, f.Name)
 		}
 	})

@@ -20,7 +20,8 @@ func Parse(line []byte, into any) error { return ParseString(string(line), into)
 func ParseString(line string, into any) error {
 	p := parser{rest: line}
 	// A power cut leaves zeros, and a lost line feed joins two lines.
-	if p.next() != '{' || strings.IndexByte(line, 0) >= 0 || !p.value(reflect.ValueOf(into).Elem()) || p.next() != 0 {
+	mayBeObject := p.next() == '{' && strings.IndexByte(line, 0) < 0
+	if !mayBeObject || !p.value(reflect.ValueOf(into).Elem()) || p.next() != 0 {
 		return errNotJSON
 	}
 	return nil

@@ -73,10 +73,11 @@ func Commits(git Git, head, branch string) (findings []Finding) {
 		return findings
 	}
 	commits, rewritten, err := git.Since(head)
+	mayBeSquashed := rewritten && branch != now.Branch && text.IsHex(head)
 	switch {
 	case err != nil:
 		add(Drift, "git", "HEAD has moved, and the commits since were not checked: %v", err)
-	case rewritten && branch != now.Branch && text.IsHex(head) && git.Absorbed(head, "HEAD"):
+	case mayBeSquashed && git.Absorbed(head, "HEAD"):
 		add(Drift, "history", "the changes up to its commit %s are here in other commits, as after a squash", text.Head(head, 7))
 	case rewritten:
 		add(Broken, "history", "its commit %s is no longer an ancestor of HEAD: history was rewritten, or this is another line of work",

@@ -27,7 +27,8 @@ func OtherMachine(git Ancestry, machine string, left *sessionlog.Changes) (findi
 	if err == nil && left.Branch != "" && left.Branch != now.Branch {
 		add("branch", "%s was on branch %s, and this is %s", machine, text.Code(left.Branch), text.Code(cmp.Or(now.Branch, "HEAD")))
 	}
-	if err == nil && text.IsHex(left.Head) && left.Head != now.Head && !git.Contains(left.Head) {
+	isElsewhere := err == nil && text.IsHex(left.Head) && left.Head != now.Head
+	if isElsewhere && !git.Contains(left.Head) {
 		add("commits", "commits from %s are missing here: %s. Push them there, and pull here",
 			machine, some(missing(git, left), 6, "; "))
 	}

@@ -97,8 +97,8 @@ func (w *Writer) Redacted(e transcript.Event) {
 // handlesFile reports whether a tool's arguments or its output may hold a file's contents.
 func handlesFile(tool *transcript.Tool) bool {
 	name := strings.ToLower(tool.Name)
-	return tool.Action == transcript.ReadFile || tool.Action == transcript.EditFile || tool.Path != "" ||
-		text.ContainsAny(name, "file", "grep", "edit", "patch", "read")
+	isOnAFile := tool.Action == transcript.ReadFile || tool.Action == transcript.EditFile || tool.Path != ""
+	return isOnAFile || text.ContainsAny(name, "file", "grep", "edit", "patch", "read")
 }
 
 func inputOf(call transcript.Event) string {

@@ -39,11 +39,12 @@ func TestCustomAgents(t *testing.T) {
 	inWorlds(t, map[string]func(*world){
 		"a malformed line is skipped and counted": func(w *world) {
 			writes(w, `{"kind":"request","text":"mend the lexer"}`, `not JSON`, `{"kind":"result"}`, `{"kind":7}`, `{"kind":"hologram"}`, "",
+				`{"kind":"call","tool":{"id":"0","action":"Edit","path":"b.go"}}`,
 				`{"kind":"call","tool":{"id":"1","action":"edit","path":"a.go"}}`, `{"kind":"result","tool":{"id":"1"}}`,
 				`{"kind":"call","tool":{"id":"2","command":"make deploy"}}`)
 			w.custom("handoff-stop", "Stop", `,"agent":"codex"`)
 			report := w.takenUp()
-			w.contains(report, "in codex", "mend the lexer", "`a.go`", "make deploy", "Skipped 3 damaged records", "it may be over, or still open")
+			w.contains(report, "in codex", "mend the lexer", "`a.go`", "make deploy", "Skipped 4 damaged records", "it may be over, or still open")
 			w.lacks(report, "killed")
 			w.lacks(w.search("lexer"), "codex resume")
 		},

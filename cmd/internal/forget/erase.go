@@ -112,7 +112,8 @@ func (e *eraser) edit(id string, changed *bool) func(*sessionlog.Line) bool {
 			*changed = *changed || len(line.Status.Unfinished) != n
 		}
 		// What git saw and how the session stood tell nothing without the rest.
-		if (line.Git != nil || line.Status != nil) && *changed && !hasEvents {
+		onlyDescribes := line.Git != nil || line.Status != nil
+		if onlyDescribes && *changed && !hasEvents {
 			stays = false
 		}
 		*changed = *changed || !stays
@@ -183,7 +184,8 @@ func (e *eraser) inLeftFiles(c *policy.Checkout) (err error) {
 // inHandoff keeps the Notes of a session that only copied forgotten turns, and drops its report.
 func (e *eraser) inHandoff(c *policy.Checkout, h *store.Handoff) (stays, changed bool) {
 	id := cmp.Or(h.Session, archive.ShellID(c.ID))
-	if e.tombstones[id].Forgets(h.Time) || e.handoffs[h.Meta.ID] || (e.touched[id] && !h.Curated()) {
+	isSnapshotOfIt := e.touched[id] && !h.Curated()
+	if e.tombstones[id].Forgets(h.Time) || e.handoffs[h.Meta.ID] || isSnapshotOfIt {
 		return false, false
 	}
 	notes, observed := h.Notes, h.Observed

@@ -29,7 +29,8 @@ func simpleCommand(command string) (line string, isSimple bool) {
 	line, hasHeredoc := strings.CutSuffix(line, " <<'EOF'")
 	lines := strings.Split(body, "\n")
 	endsWithHeredoc := hasHeredoc && slices.Index(lines, "EOF") == len(lines)-1
-	return line, (endsWithHeredoc || (body == "" && !hasHeredoc)) && onlyWords(line)
+	isOneLine := body == "" && !hasHeredoc
+	return line, (endsWithHeredoc || isOneLine) && onlyWords(line)
 }
 
 func onlyWords(line string) bool {

@@ -53,7 +53,8 @@ func PushLater(p *project.Project) {
 // tellOfFailure tells a session once that sync keeps failing.
 func tellOfFailure(p *project.Project, last home.LastSync) {
 	const keepsFailing = 2
-	if last.Failures >= keepsFailing && p.IsHook() && p.Hook.Event != agent.SessionEnd && p.Home.MarkTold(p.Session, "sync fails") {
+	canTell := p.IsHook() && p.Hook.Event != agent.SessionEnd
+	if last.Failures >= keepsFailing && canTell && p.Home.MarkTold(p.Session, "sync fails") {
 		p.Report.Tellf("sync keeps failing, so your other machines lack this work (%s). Mend that, and run %s; its status command shows more",
 			text.Clip(last.Error, 250), p.Command("handoff-sync"))
 	}

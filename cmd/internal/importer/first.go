@@ -82,7 +82,8 @@ func (im *Importer) Unseen(states sessionlog.States) []agent.Transcript {
 		_, archived := all.Find(t.Session)
 		tombstone := l.Policy.Tombstone(t.Session)
 		refused := tombstone.Private || tombstone.Forgets(t.Modified)
-		return archived || refused || t.Session == l.Session || states.Of(t.Session) != nil || !im.IsOurs(t)
+		isSeen := archived || t.Session == l.Session || states.Of(t.Session) != nil
+		return isSeen || refused || !im.IsOurs(t)
 	})
 }
 
@@ -134,5 +135,8 @@ func (im *Importer) ranHere(t agent.Transcript) bool {
 		return im.IsOurs(t)
 	}
 	dir, _, spoken := opening(t)
-	return spoken && (t.Exact || (dir != "" && repo.Find(dir).Root == im.life.Store.Root))
+	if !spoken || t.Exact {
+		return spoken
+	}
+	return dir != "" && repo.Find(dir).Root == im.life.Store.Root
 }

@@ -90,7 +90,8 @@ func spellings(l *lifecycle.Life) (links []string) {
 		}
 	}
 	for _, dir := range candidates {
-		if dir != "" && dir != l.Store.Main && !slices.Contains(links, dir) && repo.Resolve(dir) == l.Store.Main {
+		isNew := dir != "" && dir != l.Store.Main && !slices.Contains(links, dir)
+		if isNew && repo.Resolve(dir) == l.Store.Main {
 			links = append(links, dir)
 		}
 	}

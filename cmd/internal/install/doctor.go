@@ -80,7 +80,8 @@ func (in *Installer) Doctor() *Report {
 		reinstall: "run handoff-install",
 	}
 	chosen := slices.DeleteFunc(in.targets(), func(t target) bool { return !in.isChosen(t) })
-	onlyOthersWired := in.Chosen == nil && len(chosen) > 1 && !in.isWired(chosen[0]) && in.plugin(ourPlugin) == nil
+	checksSeveral := in.Chosen == nil && len(chosen) > 1
+	onlyOthersWired := checksSeveral && !in.isWired(chosen[0]) && in.plugin(ourPlugin) == nil
 	if onlyOthersWired {
 		chosen = chosen[1:]
 	}

@@ -89,7 +89,8 @@ func previousByTime(all archive.Project, state *sessionlog.State) string {
 			continue
 		}
 		summary := all.Summary(other.Session)
-		if summary != nil && summary.Worktree == state.Worktree && (state.Unattended || !summary.Unattended) {
+		ranHere := summary != nil && summary.Worktree == state.Worktree
+		if ranHere && (state.Unattended || !summary.Unattended) {
 			return summary.ID
 		}
 	}

@@ -228,7 +228,8 @@ func (s *Session) Facts() (*sessionlog.Facts, error) {
 		return sessionlog.Fold(s.log.Path(), sessionlog.CachePath(s.life.Store, s.State.ID))
 	}
 	facts, err := fold()
-	if err != nil || facts.Damaged == 0 || s.TranscriptSize() == 0 || s.State.Drained > 0 {
+	hasWholeTranscript := s.TranscriptSize() > 0 && s.State.Drained == 0
+	if err != nil || facts.Damaged == 0 || !hasWholeTranscript {
 		return facts, err
 	}
 	if err := s.log.Rewrite(func(line *sessionlog.Line) bool { return line.Event == nil }); err != nil {

@@ -48,7 +48,8 @@ func (l *Life) Glance() (state sessionlog.State, worthStoring bool) {
 	awaitsCompaction := traits.CompactsSilently || state.Reminders.Asked > 0
 	// Any record may show that, or that a person is there after all.
 	needsAll := awaitsCompaction || state.Unattended || l.Env.Unattended
-	if !known || traits.Spools || (needsAll && unread > much) {
+	hasMuchToRead := needsAll && unread > much
+	if !known || traits.Spools || hasMuchToRead {
 		return state, true
 	}
 

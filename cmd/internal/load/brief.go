@@ -72,7 +72,8 @@ func brief(v *View, c thread.Choice, source string) *Briefing {
 	d.addSlight(c.Slight)
 	d.addThread(c)
 	d.addEarlier()
-	if !c.Afresh && (source == agent.Startup || (source == agent.Clear && len(d.loaded) == 0)) {
+	isNewSession := source == agent.Startup || (source == agent.Clear && len(d.loaded) == 0)
+	if isNewSession && !c.Afresh {
 		d.addSnapshot(c)
 		d.addNewerExport(c.Notes)
 		d.in.Others = others(v, c, d.in.Earlier)
@@ -287,7 +288,8 @@ func roomFor(p *project.Project) briefing.Room {
 func (d *draft) isSettled() bool {
 	in := &d.in
 	notesGoOn := in.Notes != nil && in.Overtaken == 0 && in.Notes.Text(document.NextStep)+in.Notes.Text(document.OpenThreads) != ""
-	if notesGoOn || d.wasKilled || len(in.Reports) == 0 || in.Reports[0].Digest == nil {
+	hasObserved := len(in.Reports) > 0 && in.Reports[0].Digest != nil
+	if notesGoOn || d.wasKilled || !hasObserved {
 		return false
 	}
 	return in.Reports[0].Digest.Settled() && in.Unfinished == "" && in.Room.Bytes < briefing.Unlimited

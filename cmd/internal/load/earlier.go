@@ -75,12 +75,15 @@ func (v *View) past() (past []*archive.Summary) {
 		}
 	}
 	for _, state := range v.states {
-		if !slices.Contains(ids, state.ID) && state.Phase != sessionlog.Running && (state.Requests > 0 || state.Real) {
+		didSomething := state.Requests > 0 || state.Real
+		if didSomething && state.Phase != sessionlog.Running && !slices.Contains(ids, state.ID) {
 			ids = append(ids, state.ID)
 		}
 	}
 	for _, id := range ids {
-		if s := v.summaryOf(id); s != nil && id != v.me.ID && !v.threads.Withdrawn(id) && !v.threads.Outdated(s.Active, s.Branch) {
+		s := v.summaryOf(id)
+		isAnothers := s != nil && id != v.me.ID
+		if isAnothers && !v.threads.Withdrawn(id) && !v.threads.Outdated(s.Active, s.Branch) {
 			past = append(past, s)
 		}
 	}
@@ -100,7 +103,9 @@ func (d *draft) addEarlier() {
 	for _, s := range past {
 		state := d.states.Of(s.ID)
 		isRunning := state != nil && state.Log != "" && d.threads.Running(state)
-		if s.Real && !isRunning && (!s.Unattended || d.p.Env.Unattended) && len(in.Earlier) < briefing.MaxIndexLength {
+		isScripts := s.Unattended && !d.p.Env.Unattended
+		isListed := s.Real && !isRunning && !isScripts
+		if isListed && len(in.Earlier) < briefing.MaxIndexLength {
 			in.Earlier = append(in.Earlier, briefing.Earlier{
 				ID: s.ID, Branch: s.Branch, Subject: withoutClosed(s, closed), Where: d.where(new(s.State())), Time: s.Active, Unfinished: s.CutShort,
 			})

@@ -115,9 +115,11 @@ func (gap Gap) report(p *project.Project, state *sessionlog.State) *digest.Diges
 		if e == nil && whole {
 			session.Add(line)
 		}
-		if e != nil && !e.Copied && (whole || e.Time.After(gap.since)) {
+		isOwn := e != nil && !e.Copied
+		if isOwn && (whole || e.Time.After(gap.since)) {
 			session.Add(line)
-			acted = acted || (e.Tool != nil && (e.Tool.Edits() || e.Tool.Action == transcript.RunShell))
+			acts := e.Tool != nil && (e.Tool.Edits() || e.Tool.Action == transcript.RunShell)
+			acted = acted || acts
 		}
 	})
 	if !acted {

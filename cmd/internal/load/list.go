@@ -198,7 +198,8 @@ func archived(v *View) (listed []Listed) {
 	recent := all.Recent()
 	known := &store.Handoffs{History: slices.Concat(v.handoffs.All(), v.p.Store.Copies(store.All))}
 	for _, pointer := range recent.Notes {
-		elsewhere := pointer.Own && pointer.Root != v.p.Store.Root && pointer.Root != v.p.Store.Main && known.ByID(pointer.ID) == nil
+		isOtherRoot := pointer.Root != v.p.Store.Root && pointer.Root != v.p.Store.Main
+		elsewhere := pointer.Own && isOtherRoot && known.ByID(pointer.ID) == nil
 		if !elsewhere {
 			continue
 		}

@@ -18,7 +18,8 @@ import (
 func others(v *View, c thread.Choice, listed []briefing.Earlier) (lines []string) {
 	const most = 6
 	for _, h := range otherThreads(v, c.Notes) {
-		if h != nil && h != c.Notes && isRecent(v, h.Time) && !v.isOtherTasks(h, c) {
+		isAnother := h != nil && h != c.Notes
+		if isAnother && isRecent(v, h.Time) && !v.isOtherTasks(h, c) {
 			lines = append(lines, threadLine(v.p, h))
 		}
 	}

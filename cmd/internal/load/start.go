@@ -45,7 +45,8 @@ func (v *View) Brief(source string, left *sessionlog.Changes) *Briefing {
 	}
 	v.storeMarks()
 	remember(v, c, source)
-	if p.IsHook() && !early && (b.Text != "" || !loadsOnce(p)) {
+	isOffered := b.Text != "" || !loadsOnce(p)
+	if p.IsHook() && !early && isOffered {
 		rules.Announce(p.Rules(), v.threads.Ledger.Told, b.Rules)
 		spend(v, c.Notes)
 	}

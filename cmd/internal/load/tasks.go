@@ -32,7 +32,8 @@ func (v *View) allTasks() []*task.Task {
 	for i := range v.states {
 		state := &v.states[i]
 		marks = append(marks, state.Marks...)
-		isArchived := err == nil && all.On() && state.Phase != sessionlog.Running && !state.Private
+		mayBeArchived := state.Phase != sessionlog.Running && !state.Private
+		isArchived := mayBeArchived && err == nil && all.On()
 		if !archive.CountsForTask(state.Status) || state.Log == "" || isArchived {
 			continue
 		}
@@ -69,7 +70,9 @@ func (v *View) task(id string) *task.Task {
 // settle finishes a task whose branch is gone, if the default branch has its last commit. In doubt it stays open.
 func (v *View) settle(t *task.Task) *task.Task {
 	git := v.p.Git
-	if t.State == task.Done || task.OfBranch(t.Branch) == "" || t.Branch == git.Branch() || t.Marked.After(t.Work.Time) {
+	isOnOtherBranch := task.OfBranch(t.Branch) != "" && t.Branch != git.Branch()
+	isUsersChoice := t.Marked.After(t.Work.Time)
+	if t.State == task.Done || !isOnOtherBranch || isUsersChoice {
 		return t
 	}
 	if branches, err := v.branches(); err != nil || slices.Contains(branches, t.Branch) {
@@ -183,13 +186,15 @@ func (v *View) notesOf(t *task.Task) *store.Handoff {
 func (v *View) taskFor(c thread.Choice) (id, name string) {
 	branch := v.p.Git.Branch()
 	t := v.task(c.Task)
+	isElsewhere := t != nil && t.Branch != branch && t.Branch != ""
+	givesWay := isElsewhere && !t.Marked.After(t.Work.Time)
+	followsScripts := c.Task == archive.Scripts && !v.p.Env.Unattended
 	switch {
 	case v.p.Env.Unattended && c.Continues == nil && !c.Chosen:
 		return archive.Scripts, ""
 	case t != nil && t.Named:
 		return t.ID, t.Name
-	case t != nil && t.Branch != branch && t.Branch != "" && !t.Marked.After(t.Work.Time), c.Task == "",
-		c.Task == archive.Scripts && !v.p.Env.Unattended:
+	case c.Task == "", givesWay, followsScripts:
 		return text.Hash(v.me.ID), task.OfBranch(branch)
 	}
 	return c.Task, task.OfBranch(branch)

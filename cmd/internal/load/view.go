@@ -154,7 +154,8 @@ func (v *View) recall(s *thread.PastSession) (report briefing.Report, left *sess
 	if session := v.session(s.State); session != nil {
 		d := session.Report("")
 		// No hook asked git at its end, so git's word now is the best that there is.
-		if d != nil && session.Changes == nil && s.State.Machine == "" && s.State.Worktree == v.p.Store.Worktree() {
+		ranHere := s.State.Machine == "" && s.State.Worktree == v.p.Store.Worktree()
+		if d != nil && session.Changes == nil && ranHere {
 			d.Merge(changes.Now(v.p.Git.Asker, d))
 		}
 		return briefing.Report{Digest: d}, session.Changes
@@ -174,7 +175,8 @@ func (v *View) session(state *sessionlog.State) *sessions.Session {
 func withoutOthers(p *project.Project, handoffs *store.Handoffs) *store.Handoffs {
 	all, err := p.Archive()
 	isOthers := func(h *store.Handoff) bool {
-		return err == nil && h != nil && !h.Curated() && h.HasWork() && !p.Policy().Owns(all.Own(), h.Root, h.Time)
+		isSnapshot := h != nil && !h.Curated() && h.HasWork()
+		return err == nil && isSnapshot && !p.Policy().Owns(all.Own(), h.Root, h.Time)
 	}
 	handoffs.History = slices.DeleteFunc(handoffs.History, isOthers)
 	if isOthers(handoffs.Current) {

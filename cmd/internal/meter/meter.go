@@ -108,7 +108,8 @@ func impliedWindow(status sessionlog.Figures) int64 {
 		share := float64(status.Tokens) * 100 / float64(window)
 		return window > 0 && math.Abs(share-float64(status.Percent)) <= 0.5
 	}
-	if status.Percent <= 0 || status.Tokens == 0 || status.Window == 0 || status.Tokens*100/status.Window+1 >= status.Percent {
+	isComplete := status.Percent > 0 && status.Tokens != 0 && status.Window != 0
+	if !isComplete || status.Tokens*100/status.Window+1 >= status.Percent {
 		return 0
 	}
 	exact := status.Tokens * 100 / min(status.Percent, 100)

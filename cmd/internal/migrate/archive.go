@@ -288,7 +288,10 @@ func (m *oldHome) ownerOf(p oldProject, head oldHead, mark oldMark, summary *old
 	}
 	ranThere := slices.ContainsFunc(dirs, func(dir string) bool {
 		owner, _ := m.policy.Owner(dir, began)
-		return keeper != nil && (dir == keeper.Root || (owner != nil && owner.ID == keeper.ID))
+		if keeper == nil {
+			return false
+		}
+		return dir == keeper.Root || (owner != nil && owner.ID == keeper.ID)
 	})
 	if len(dirs) > 0 && !ranThere {
 		dir := dirs[len(dirs)-1]

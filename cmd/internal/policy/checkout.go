@@ -106,7 +106,8 @@ func (c *Checkout) Roots() (roots []string) {
 	return slices.DeleteFunc(slices.Compact(roots), func(root string) bool {
 		here := repo.Find(root)
 		_, holdsID := repo.Within(here.CommonDir, c.IDPath)
-		return !sys.IsDir(root) || here.Root != root || (c.InGit && c.IDPath != "" && !holdsID)
+		lostItsID := c.InGit && c.IDPath != "" && !holdsID
+		return !sys.IsDir(root) || here.Root != root || lostItsID
 	})
 }
 

@@ -29,7 +29,8 @@ func (p Policy) Identify(s *store.Store) (*Checkout, error) {
 	if err != nil {
 		return nil, err
 	}
-	if isAt(known, s) && known.stillAt(s.Root) && known.isCurrent(s.Checkout) && !known.missesRefusal() {
+	isThisOne := isAt(known, s) && known.stillAt(s.Root)
+	if isThisOne && known.isCurrent(s.Checkout) && !known.missesRefusal() {
 		return known, nil
 	}
 	c, err := p.record(s)
@@ -178,7 +179,7 @@ func (p Policy) Owner(dir string, began time.Time) (*Checkout, repo.Checkout) {
 				return c, here
 			}
 		}
-		searched := (root == here.Root && sys.IsDir(root)) || (!here.InGit() && sys.IsDir(root))
+		searched := (root == here.Root || !here.InGit()) && sys.IsDir(root)
 		if searched || root == filepath.Dir(root) {
 			return nil, here
 		}

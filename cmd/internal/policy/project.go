@@ -28,7 +28,8 @@ func Joined(a, b Identity) bool {
 	}
 	sameRemote := a.Origin.Remote != "" && a.Origin.Remote == b.Origin.Remote
 	sameHistory := a.Origin.Shallow || b.Origin.Shallow || a.Origin.SharesRoot(b.Origin)
-	return sameHistory && (sameRemote || a.names(b) || b.names(a))
+	isLinked := a.names(b) || b.names(a)
+	return sameHistory && (sameRemote || isLinked)
 }
 
 func (a Identity) linksTo(b Identity) bool {

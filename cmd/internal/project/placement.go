@@ -60,7 +60,9 @@ func (p *Project) placeFiles() {
 			err = p.Store.MoveDocuments(p.Limits.Timeout)
 		}
 	}
-	if err == nil && (wasOutside || isOutside) && !p.Store.Linked() && p.holdsOnlyOurs(store.SessionsPath) {
+	isOrWasOutside := wasOutside || isOutside
+	mayTidy := err == nil && isOrWasOutside && !p.Store.Linked()
+	if mayTidy && p.holdsOnlyOurs(store.SessionsPath) {
 		err = p.Store.MoveSessions(p.Limits.Timeout)
 		p.Store.Tidy()
 	}

@@ -94,18 +94,21 @@ func wanted(p *project.Project, handoffs *store.Handoffs, pointers []archive.Not
 	seen := map[string]bool{}
 	for i, pointer := range pointers {
 		isAfar := pointer.Machine != ""
-		// Notes from before a rename name a root that is gone, as do a removed worktree's.
-		writtenHere := pointer.Root == p.Store.Root || (!p.Store.Linked() && !sys.IsDir(pointer.Root) && !isCopied(p, pointer))
+		writtenHere := pointer.Root == p.Store.Root || hasMoved(p, pointer)
 		onThisBranch := pointer.Branch == p.Git.Branch()
-		applies := (own && pointer.Own && !isAfar && writtenHere) || (fromAfar && isAfar && (onThisBranch || !p.Store.Linked()))
+		isOurs := pointer.Own && !isAfar && writtenHere
+		hasArrived := isAfar && (onThisBranch || !p.Store.Linked())
+		applies := (own && isOurs) || (fromAfar && hasArrived)
 		if !applies || seen[pointer.Thread] {
 			continue
 		}
 		seen[pointer.Thread] = true
 		head := handoffs.HeadOf(pointer.Thread)
 		held := handoffs.ByID(pointer.ID) != nil || (head != nil && !head.Time.Before(pointer.Time))
-		stale := i > 0 && len(seen) > 1 && p.Now.Sub(pointer.Time) > thread.Life && !onThisBranch
-		if !held && !stale && !threads.Withdrawn(pointer.ID) && !threads.Outdated(pointer.Time, pointer.Branch) {
+		isOtherThread := i > 0 && len(seen) > 1 && !onThisBranch
+		stale := isOtherThread && p.Now.Sub(pointer.Time) > thread.Life
+		isSetAside := threads.Withdrawn(pointer.ID) || threads.Outdated(pointer.Time, pointer.Branch)
+		if !held && !stale && !isSetAside {
 			found = append(found, pointer)
 		}
 	}
@@ -215,4 +218,9 @@ func RestoreParked(p *project.Project, pointer archive.NotesPointer) (h *store.H
 		return nil, err
 	})
 	return h
+}
+
+// hasMoved recognises Notes from before a rename, or of a removed worktree, by a root that is gone.
+func hasMoved(p *project.Project, pointer archive.NotesPointer) bool {
+	return !p.Store.Linked() && !sys.IsDir(pointer.Root) && !isCopied(p, pointer)
 }

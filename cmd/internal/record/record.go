@@ -158,11 +158,12 @@ func (r *Recorder) findPlace() {
 	reading := &state.Reading
 	offset := reading.Position.Offset
 	dumped := dump.Size(r.DumpPath)
-	r.redump = r.DumpPath != "" && r.file != nil && (dumped < state.Dump.Length || state.Dump.Length == 0)
+	lacksTurns := dumped < state.Dump.Length || state.Dump.Length == 0
+	r.redump = r.DumpPath != "" && r.file != nil && lacksTurns
 	switch {
 	case r.redump:
 		state.Dump = dump.Progress{}
-	case dumped < state.Dump.Length || state.Dump.Length == 0: // it is all that is left to read
+	case lacksTurns: // it is all that is left to read
 		state.Dump = dump.Progress{Length: dumped, Size: dumped}
 	}
 	if r.file == nil {
@@ -177,7 +178,8 @@ func (r *Recorder) findPlace() {
 		state.Copied = 0
 	}
 	fromTheTop := offset == 0 && state.Drained == 0
-	if state.Events > 0 && (rewritten || r.redump || fromTheTop) {
+	readsAgain := rewritten || r.redump || fromTheTop
+	if state.Events > 0 && readsAgain {
 		r.known = r.Log.Known()
 	}
 	if rewritten || r.known != nil {
@@ -247,7 +249,8 @@ func (r *Recorder) take(e transcript.Event) {
 	}
 	if e.Kind == transcript.Call && !state.RanShell {
 		isServers := e.Tool.Action == "" && text.ContainsAny(strings.ToLower(e.Tool.Name), "mcp", "__")
-		state.RanShell = isServers || (e.Tool.Command != "" && (e.Tool.Shell == nil || !e.Tool.Shell.OnlyHandoff))
+		onlySaves := e.Tool.Shell != nil && e.Tool.Shell.OnlyHandoff
+		state.RanShell = isServers || (e.Tool.Command != "" && !onlySaves)
 	}
 	if e.Kind == transcript.Result && e.Tool.Agent != "" {
 		r.readSubagent(e.Tool.Agent)

@@ -69,7 +69,8 @@ func noteCarrier(state *sessionlog.State, e transcript.Event) {
 }
 
 func changesOrDecides(tool *transcript.Tool) bool {
-	if tool == nil || tool.RefusedBy != "" || (tool.Shell != nil && tool.Shell.OnlyHandoff) {
+	onlySaves := tool != nil && tool.Shell != nil && tool.Shell.OnlyHandoff
+	if tool == nil || tool.RefusedBy != "" || onlySaves {
 		return false
 	}
 	if tool.Outcome == transcript.Unknown {

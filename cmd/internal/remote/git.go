@@ -147,7 +147,8 @@ func (m mirror) branches(patience time.Duration) (map[string]string, error) {
 		if !text.HasAnyPrefix(ref, "refs/heads/", "refs/tags/") {
 			continue // the host's own
 		}
-		if !ours || !text.IsHex(machine) || len(machine) > 64 || !text.IsHex(tip) {
+		isMachineID := text.IsHex(machine) && len(machine) <= 64
+		if !ours || !isMachineID || !text.IsHex(tip) {
 			return nil, fmt.Errorf("%s holds something else (%.80q); sync needs an empty repository of its own", m.shown(), ref)
 		}
 		tips[machine] = tip

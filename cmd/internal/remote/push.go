@@ -108,7 +108,8 @@ func (o *outgoing) beginAnew() error {
 		}
 	}
 	for id, done := range o.sent.Sessions {
-		if done.Gone && !held[id] && !archive.IsShell(id) && !o.p.Policy().Tombstone(id).IsForgotten() {
+		isMissing := done.Gone && !held[id] && !archive.IsShell(id)
+		if isMissing && !o.p.Policy().Tombstone(id).IsForgotten() {
 			return o.rename() // the branch has the only copy of a session
 		}
 	}

@@ -66,7 +66,8 @@ func (b *Book) edits(h *store.Handoff) (added, dropped []document.Item) {
 		}
 	}
 	// Other writers give a snapshot no rules, and a worktree a set of its own.
-	holdsAll := h.Meta.AllRules || (sys.Same(h.Root, b.p.Store.Main) && (h.Curated() || h.Rules != ""))
+	statesRules := h.Curated() || h.Rules != ""
+	holdsAll := h.Meta.AllRules || (statesRules && sys.Same(h.Root, b.p.Store.Main))
 	for _, rule := range b.Rules {
 		inCopy := slices.ContainsFunc(copied, func(item document.Item) bool { return carry.Wording(item) == carry.Wording(rule.Item) })
 		// A rule that does not bind is left out of every copy.

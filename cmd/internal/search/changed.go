@@ -59,7 +59,8 @@ func changing(names []string) func(*index.Index) ([]Found, error) {
 func (s *session) lastChange(name string, by time.Time) int {
 	turn := -1
 	for changed, in := range s.files {
-		isInTime := by.IsZero() || s.end.Before(by) || (in > 0 && in <= len(s.requests) && s.requests[in-1].Time.Before(by))
+		wasAskedInTime := in > 0 && in <= len(s.requests) && s.requests[in-1].Time.Before(by)
+		isInTime := by.IsZero() || s.end.Before(by) || wasAskedInTime
 		if isInTime && (changed == name || strings.HasPrefix(changed, name+"/")) {
 			turn = max(turn, in)
 		}

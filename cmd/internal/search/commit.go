@@ -53,7 +53,8 @@ func (s *Searcher) committed(wanted repo.Commit, part string, matches func(diges
 		turn, parts := session.whyAll(changes, turn, made.Subject)
 		return turn, append(parts, Part{Speaker: aCommit, Turn: turn, Text: text.Head(made.Hash, 7) + " " + made.Subject})
 	})
-	if len(hits) == 0 || explained || len(wanted.Files) == 0 || err != nil {
+	needsFiles := len(hits) > 0 && !explained && len(wanted.Files) > 0
+	if !needsFiles || err != nil {
 		return hits, err
 	}
 	found, err = s.gatherKnown(changing(wanted.Files))
@@ -92,7 +93,9 @@ func (s *session) turnsBehind(files []string, through int) (turns []int) {
 	seen := map[string]bool{}
 	for _, part := range slices.Backward(s.parts) {
 		isOurs := slices.Contains(files, part.Text) || (files == nil && part.Turn > committed)
-		if part.Speaker == anEdit && part.Turn <= through && isOurs && (part.Turn > committed || !seen[part.Text]) {
+		isEditBefore := part.Speaker == anEdit && part.Turn <= through
+		isNew := part.Turn > committed || !seen[part.Text]
+		if isEditBefore && isOurs && isNew {
 			seen[part.Text] = true
 			turns = append(turns, part.Turn)
 		}

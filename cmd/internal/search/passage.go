@@ -28,7 +28,8 @@ func (s *session) passages() (all []passage) {
 		}
 		inCode := false
 		for n, piece := range pieces(strings.ReplaceAll(part.Text, "**", "")) {
-			part.leads = n == 0 && (part.Speaker == byUser || part.Speaker == aPlan || concludes[part.Turn] == i)
+			isProminent := part.Speaker == byUser || part.Speaker == aPlan || concludes[part.Turn] == i
+			part.leads = n == 0 && isProminent
 			part.isCode, inCode = isMostlyCode(piece, inCode)
 			if seen[piece] {
 				continue

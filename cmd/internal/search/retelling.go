@@ -26,7 +26,8 @@ func (a answer) isRetelling() bool {
 			said += len(part.Text)
 		}
 	}
-	return key.Speaker == aSummary || (!changes && (searches || (asksTheSame && said < shortReply)))
+	recalls := searches || (asksTheSame && said < shortReply)
+	return key.Speaker == aSummary || (recalls && !changes)
 }
 
 // coverage is how much of the query the best passage holds.

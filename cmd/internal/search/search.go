@@ -56,7 +56,8 @@ func (s *Searcher) projects() ([]archive.Project, error) {
 
 func (s *Searcher) wanted(session index.Session) bool {
 	ofAgent := s.Agent == "" || strings.EqualFold(s.Agent, session.Agent)
-	return session.Passages > 0 && ofAgent && (s.Since.IsZero() || !session.End.Before(s.Since))
+	isInPeriod := s.Since.IsZero() || !session.End.Before(s.Since)
+	return session.Passages > 0 && ofAgent && isInPeriod
 }
 
 // gather takes in what is new, and returns what find gives for each project's index.

@@ -59,30 +59,30 @@ type session struct {
 	commits map[digest.Commit]int
 }
 
-func (sr *Searcher) read(folder archive.Folder, id string) (*session, error) {
-	s := &session{ID: id, files: map[string]int{}, commits: map[digest.Commit]int{}}
-	lines, err := sr.unstored.Lines(folder, id)
+func (s *Searcher) read(folder archive.Folder, id string) (*session, error) {
+	read := &session{ID: id, files: map[string]int{}, commits: map[digest.Commit]int{}}
+	lines, err := s.unstored.Lines(folder, id)
 	for _, line := range lines {
-		s.status = *cmp.Or(line.Status, &s.status)
+		read.status = *cmp.Or(line.Status, &read.status)
 	}
-	s.Agent = cmp.Or(s.status.Agent, agent.Default)
-	s.Root = s.status.Root
-	for _, e := range s.status.Unfinished {
+	read.Agent = cmp.Or(read.status.Agent, agent.Default)
+	read.Root = read.status.Root
+	for _, e := range read.status.Unfinished {
 		lines = append(lines, sessionlog.Line{Event: &e})
 	}
 	for _, line := range lines {
-		s.addLine(line)
+		read.addLine(line)
 	}
 	// Another machine's clock counts only as far as it agrees with what each machine had seen.
-	if s.status.Machine != "" && !s.status.Active.IsZero() {
-		s.end = s.status.Active
+	if read.status.Machine != "" && !read.status.Active.IsZero() {
+		read.end = read.status.Active
 	}
-	return s, err
+	return read, err
 }
 
 // inTurn yields the sessions of found, of which it reads a few at a time side by side.
 // One that has gone since it was found has no parts.
-func (sr *Searcher) inTurn(found []Found, expected int) iter.Seq2[Found, *session] {
+func (s *Searcher) inTurn(found []Found, expected int) iter.Seq2[Found, *session] {
 	return func(yield func(Found, *session) bool) {
 		for group := range slices.Chunk(found, min(expected, 5)) {
 			sessions := make([]*session, len(group))
@@ -91,7 +91,7 @@ func (sr *Searcher) inTurn(found []Found, expected int) iter.Seq2[Found, *sessio
 				sessions[i] = &session{}
 				reading.Go(func() {
 					_ = sys.Recover(func() (err error) {
-						sessions[i], err = sr.read(f.In, f.ID)
+						sessions[i], err = s.read(f.In, f.ID)
 						return err
 					})
 				})

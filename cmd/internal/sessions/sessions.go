@@ -123,7 +123,8 @@ func (s *Sessions) WithArchived(states sessionlog.States, me string) sessionlog.
 		return states
 	}
 	hasWork := slices.ContainsFunc(states, func(state sessionlog.State) bool {
-		return state.Real && !state.Unattended && state.Worktree == s.Store.Worktree() && state.ID != me
+		isPersonsWork := state.Real && !state.Unattended
+		return isPersonsWork && state.Worktree == s.Store.Worktree() && state.ID != me
 	})
 	room := map[bool]int{true: ofOtherMachines}
 	if !hasWork {

@@ -179,7 +179,8 @@ func (s *Sessions) Turns(src Source, at agent.Position, from int64, visit func(t
 	err = src.reader().Read(sys.From(file, at.Offset), &at, func(e transcript.Event) bool {
 		ofOtherSession := own.Excludes(e, src.ID, src.Agent, file)
 		sawEvents = sawEvents || e.Offset >= from
-		return e.Offset < from || ofOtherSession || e.Subagent || forgets(e) || visit(e)
+		isWanted := e.Offset >= from && !ofOtherSession && !e.Subagent
+		return !isWanted || forgets(e) || visit(e)
 	})
 	if err == nil && at.Offset < sys.Size(src.Path) { // its last line is not whole
 		at.Damaged++

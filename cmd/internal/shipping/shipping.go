@@ -28,7 +28,8 @@ const maxFile = 1 << 20
 func Why(ctx context.Context, c repo.Checkout) string {
 	for _, name := range []string{".gitignore", ".npmignore"} {
 		content := read(filepath.Join(c.Root, ".claude", name))
-		isUsers := content != IgnoreFile && (content != "" || name == ".npmignore") && sys.Exists(filepath.Join(c.Root, ".claude", name))
+		takesEffect := content != "" || name == ".npmignore"
+		isUsers := content != IgnoreFile && takesEffect && sys.Exists(filepath.Join(c.Root, ".claude", name))
 		if isUsers && !ignores(content, "") {
 			return ".claude/" + name + " is yours and would let a packager take them; add the line handoff_* to it to have them back"
 		}

@@ -115,7 +115,8 @@ func (in *Input) onThisBranch(best *store.Handoff) *store.Handoff {
 		live := !in.Outdated(h.Time, h.Meta.Branch) && !in.Withdrawn(h.Meta.ID) && !in.spentLater(h)
 		// The thread went on elsewhere, on a branch that may not be here yet.
 		overtaken := fromAfar && h.Meta.Thread == best.Meta.Thread
-		return live && !hidesAPerson && !overtaken && !in.Tracked(h)
+		mayLoad := live && !hidesAPerson && !overtaken
+		return mayLoad && !in.Tracked(h)
 	}), best)
 }
 

@@ -123,8 +123,13 @@ func repeats(a, b said, shared int) bool {
 		needed = fewer - fewer/8
 	}
 	isSameTurn := a.Session == b.Session && a.Turn == b.Turn
-	isAlike := shared >= needed && 2*fewer > more && a.Directs == b.Directs && (fewer >= 4 || a.Standing)
-	return isAlike && !isSameTurn && numbers(a.Text) == numbers(b.Text) && (a.key == b.key || negations(a.Text) == negations(b.Text))
+	overlaps := shared >= needed && 2*fewer > more
+	saysEnough := fewer >= 4 || a.Standing
+	isAlike := overlaps && saysEnough && a.Directs == b.Directs
+	if !isAlike || isSameTurn || numbers(a.Text) != numbers(b.Text) {
+		return false
+	}
+	return a.key == b.key || negations(a.Text) == negations(b.Text)
 }
 
 func numbers(s string) string {
@@ -159,7 +164,8 @@ func laterOn(i int, all []said, taken []bool) (later []Quote) {
 	for j := i + 1; j < len(all); j++ {
 		shared := sharedTerms(all[j], subject)
 		isSameTurn := all[j].Session == all[i].Session && all[j].Turn == all[i].Turn
-		if !taken[j] && !isSameTurn && shared >= min(2, len(subject)) && 2*shared >= max(1, len(subject)) {
+		isOnSubject := shared >= min(2, len(subject)) && 2*shared >= max(1, len(subject))
+		if !taken[j] && !isSameTurn && isOnSubject {
 			later = append(later, all[j].Quote)
 		}
 	}

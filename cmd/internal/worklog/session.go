@@ -104,7 +104,8 @@ func (s *session) findTurns(seen counted) {
 	for _, e := range s.events() {
 		at = cmp.Or(e.Time, at)
 		record := e.Record + e.Time.String()
-		isOthers := e.Record != "" && !e.Time.IsZero() && own.isNew(record) && !seen.isNew(record)
+		hasIdentity := e.Record != "" && !e.Time.IsZero()
+		isOthers := hasIdentity && own.isNew(record) && !seen.isNew(record)
 		if isOthers {
 			delete(own, record)
 		} else if tellsOfWork(e) {

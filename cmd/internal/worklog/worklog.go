@@ -120,7 +120,8 @@ func (l *Log) add(name string, tasks []*task.Task, sessions []*session) {
 			item.Heading = heading(item, t, s.status)
 		}
 		isLast := len(days) > 0 && s.end.Before(l.end())
-		wentOn := t != nil && (t.State == task.Done || (s.status.Task != "" && t.Work.Session != s.id))
+		hasSuccessor := t != nil && s.status.Task != "" && t.Work.Session != s.id
+		wentOn := hasSuccessor || (t != nil && t.State == task.Done)
 		if isLast && !wentOn {
 			days[len(days)-1].Unfinished = s.unfinished()
 		}

@@ -130,9 +130,6 @@ func number(object []byte, keys ...string) (n int64, found bool) {
 
 // Reply implements [agent.Agent].
 func (*Agent) Reply(w io.Writer, h agent.Hook, context, message string) error {
-	if !h.Event.TakesContext() {
-		context = ""
-	}
 	return agent.WriteReply(w, names.Theirs(h.Event), context, message)
 }
 

@@ -49,7 +49,8 @@ func (p *parser) queue(operation string, content []byte) {
 	body := typed(whole)
 	key := text.Hash(body)
 	queued := func(e *transcript.Event) bool {
-		return e.Kind == transcript.Request && e.MidTurn && (content == nil || e.Tool.ID == key)
+		isQueued := e.Kind == transcript.Request && e.MidTurn
+		return isQueued && (content == nil || e.Tool.ID == key)
 	}
 	c := p.at
 	switch operation {

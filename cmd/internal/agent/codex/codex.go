@@ -79,9 +79,6 @@ func (*Agent) ParseHook(payload []byte) (agent.Hook, error) {
 
 // Reply implements [agent.Agent].
 func (*Agent) Reply(w io.Writer, h agent.Hook, context, message string) error {
-	if !h.Event.TakesContext() {
-		context = ""
-	}
 	return agent.WriteReply(w, string(h.Event), context, message)
 }
 

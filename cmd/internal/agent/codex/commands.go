@@ -42,7 +42,8 @@ func (r *reader) commandEnded(id string, event []byte) {
 	tool := shellCall(id, commandOf(event))
 	matched := false
 	r.Take(func(call *transcript.Tool) bool {
-		same := call.ID == id || (call.Name == inScript && call.Command == tool.Command && !matched)
+		isOfScript := call.Name == inScript && call.Command == tool.Command
+		same := call.ID == id || (isOfScript && !matched)
 		matched = matched || same
 		return same
 	})

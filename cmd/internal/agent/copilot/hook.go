@@ -129,7 +129,7 @@ func (*Agent) Reply(w io.Writer, h agent.Hook, context, message string) (err err
 	if message != "" {
 		err = text.WriteJSON(w, progress{"progress", text.Line(message)})
 	}
-	if context != "" && h.Event.TakesContext() {
+	if context != "" {
 		err = cmp.Or(err, text.WriteJSON(w, forModel{context}))
 	}
 	return err

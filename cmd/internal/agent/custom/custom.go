@@ -91,12 +91,9 @@ func (p *payload) check() error {
 }
 
 // Reply implements [agent.Agent]. Stdout is for the model, and stderr for the user.
-func (Agent) Reply(w io.Writer, h agent.Hook, context, message string) error {
+func (Agent) Reply(w io.Writer, _ agent.Hook, context, message string) error {
 	if message != "" {
 		fmt.Fprintln(os.Stderr, text.Line(message))
-	}
-	if !h.Event.TakesContext() {
-		return nil
 	}
 	_, err := io.WriteString(w, context)
 	return err

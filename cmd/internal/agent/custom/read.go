@@ -13,6 +13,7 @@ import (
 
 const (
 	kinds    = "request reply call result interrupt api_error usage model compaction summary pull_request plan title"
+	actions  = "shell edit read plan todos todo ask delegate look"
 	outcomes = "ok failed denied unknown started ended"
 )
 
@@ -39,8 +40,10 @@ func isWellFormed(e transcript.Event) bool {
 	if e.Kind != transcript.Call && e.Kind != transcript.Result {
 		return e.Kind != "" && e.Tokens >= 0 && e.Window >= 0
 	}
-	return e.Tool != nil && (e.Tool.Outcome == "" || text.InList(outcomes, string(e.Tool.Outcome)))
+	return e.Tool != nil && isOneOrNone(outcomes, string(e.Tool.Outcome)) && isOneOrNone(actions, string(e.Tool.Action))
 }
+
+func isOneOrNone(list, word string) bool { return word == "" || text.InList(list, word) }
 
 // place makes an event the stream's current record. Its id must tell it from every other session's records, but for a fork's copy.
 func place(s *agent.Stream, e *transcript.Event, line []byte) {

@@ -96,7 +96,7 @@ func awaitsSubagent(path string) (awaits bool) {
 
 // Reply implements [agent.Agent]. Context at a start is dropped after /clear and in print mode harms the log.
 func (*Agent) Reply(w io.Writer, h agent.Hook, context, message string) error {
-	if !h.Event.TakesContext() || h.Event == agent.SessionStart {
+	if h.Event == agent.SessionStart {
 		context = ""
 	}
 	return agent.WriteReply(w, names.Theirs(h.Event), context, message)

@@ -64,7 +64,9 @@ func (a *Agent) Transcripts(q agent.Query) (found []agent.Transcript) {
 	for _, session := range sessions {
 		t := transcriptOf(q.Database, path, []byte(session))
 		t.Exact = t.Dir == q.Root
-		if _, below := repo.Within(q.Root, t.Dir); agent.ValidID(t.Session) && (below || q.All || t.Session == q.Session) {
+		_, below := repo.Within(q.Root, t.Dir)
+		isWanted := below || q.All || t.Session == q.Session
+		if isWanted && agent.ValidID(t.Session) {
 			found = append(found, t)
 		}
 	}
