@@ -86,7 +86,14 @@ func run(c *cli.Call) error {
 
 func lookUp(name, arg string) (command, error) {
 	do, known := map[string]command{
-		"": brief, "list": list, "rules": listRules, "show": show, "verify": verify, "resume": resume, "discard": discard, "read": read,
+		"":        brief,
+		"list":    list,
+		"rules":   listRules,
+		"show":    show,
+		"verify":  verify,
+		"resume":  resume,
+		"discard": discard,
+		"read":    read,
 	}[name]
 	switch {
 	case !known:

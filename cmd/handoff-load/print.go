@@ -27,7 +27,9 @@ func table(all []load.Listed) string {
 			subject = strings.TrimSpace("(no Notes) " + subject)
 		}
 		name := agent.ShortID(l.Name)
-		shared := slices.ContainsFunc(all, func(other load.Listed) bool { return other.Name != l.Name && strings.HasPrefix(other.Name, name) })
+		shared := slices.ContainsFunc(all, func(other load.Listed) bool {
+			return other.Name != l.Name && strings.HasPrefix(other.Name, name)
+		})
 		if l.Kind != "session" || shared {
 			name = l.Name
 		}

@@ -90,13 +90,14 @@ func run(c *cli.Call) error {
 func flagsFirst(args []string) (sorted []string) {
 	var words []string
 	for i := 0; i < len(args); i++ {
+		takesName := words != nil && text.InList("new pickup done show share link", words[0])
 		switch arg := args[i]; {
 		case arg == "--":
 			return slices.Concat(sorted, []string{"--"}, words, args[i+1:])
 		case arg == "--agent" && words == nil && i+1 < len(args):
 			sorted = append(sorted, arg, args[i+1])
 			i++
-		case text.InList("--json --help", arg), strings.HasPrefix(arg, "-") && (words == nil || !text.InList("new pickup done show share link", words[0])):
+		case text.InList("--json --help", arg), strings.HasPrefix(arg, "-") && !takesName:
 			sorted = append(sorted, arg)
 		default:
 			words = append(words, arg)

@@ -115,7 +115,9 @@ func (d *Digest) request(e transcript.Event) {
 		}
 		d.CutOff = nil
 		// The client's own refusals are slips, which matter only while the turn lasts.
-		d.Refusals = slices.DeleteFunc(d.Refusals, func(r string) bool { return strings.HasSuffix(r, transcript.ByClient+" refused it") })
+		d.Refusals = slices.DeleteFunc(d.Refusals, func(r string) bool {
+			return strings.HasSuffix(r, transcript.ByClient+" refused it")
+		})
 		d.Tasks = slices.DeleteFunc(d.Tasks, func(t Task) bool { return t.Failed })
 	}
 

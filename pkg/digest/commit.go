@@ -34,7 +34,11 @@ func (s *script) git(args []string, stdin string) {
 		s.changes()
 	case !here.scratch && !slices.Contains(args, "--dry-run"):
 		subject := short(subjectOf(args, stdin), labelBytes)
-		s.commits = append(s.commits, transcript.Commit{Subject: subject, Dir: here.dir, Amends: slices.Contains(args, "--amend")})
+		s.commits = append(s.commits, transcript.Commit{
+			Subject: subject,
+			Dir:     here.dir,
+			Amends:  slices.Contains(args, "--amend"),
+		})
 	}
 }
 

@@ -99,8 +99,12 @@ func showsFile(program string, args []string) bool {
 	case text.InList("sed awk grep egrep rg ag jq yq cut", program): // the first operand is no file
 		return operands > 1
 	case program == "git":
-		return slices.ContainsFunc(args, func(arg string) bool { return text.InList("diff show blame grep cat-file -p", arg) }) &&
-			!slices.ContainsFunc(args, func(arg string) bool { return text.InList("--stat --name-only --name-status", arg) })
+		return slices.ContainsFunc(args, func(arg string) bool {
+			return text.InList("diff show blame grep cat-file -p", arg)
+		}) &&
+			!slices.ContainsFunc(args, func(arg string) bool {
+				return text.InList("--stat --name-only --name-status", arg)
+			})
 	}
 	return false
 }

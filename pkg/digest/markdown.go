@@ -40,7 +40,9 @@ func (d *Digest) Frame() (frame []Section) {
 			frame = append(frame, Section{heading, facts})
 		}
 	}
-	frame = []Section{{StandingHeading, slices.DeleteFunc(sessionFacts(d), func(fact string) bool { return fact == "" })}}
+	frame = []Section{{StandingHeading, slices.DeleteFunc(sessionFacts(d), func(fact string) bool {
+		return fact == ""
+	})}}
 	for i, fact := range frame[0].Facts {
 		frame[0].Facts[i] = text.Line(fact)
 	}
@@ -200,7 +202,8 @@ func checkFacts(d *Digest) (facts []string) {
 		} else if !c.Failed && !c.Masked && !c.Unknown && strings.Count(output, "\n") > 1 {
 			output = Gap + " " + output[strings.LastIndexByte(output, '\n')+1:]
 		}
-		facts = append(facts, text.Code(clip(c.Command, most))+" "+statusOf(&c)+"; "+aftermathOf(&c), labelled("Output: ", withLineMarks(output)))
+		verdict := text.Code(clip(c.Command, most)) + " " + statusOf(&c) + "; " + aftermathOf(&c)
+		facts = append(facts, verdict, labelled("Output: ", withLineMarks(output)))
 	}
 	return facts
 }

@@ -88,7 +88,9 @@ func onlyReads(program string, args []string) bool {
 			return strings.HasPrefix(arg, "--in-place") || (shortFlags && strings.Contains(arg, "i"))
 		})
 	case "find":
-		return !slices.ContainsFunc(args, func(arg string) bool { return text.HasAnyPrefix(arg, "-delete", "-exec", "-ok") })
+		return !slices.ContainsFunc(args, func(arg string) bool {
+			return text.HasAnyPrefix(arg, "-delete", "-exec", "-ok")
+		})
 	case "sort":
 		return !slices.Contains(args, "-o")
 	case "gh":

@@ -110,7 +110,9 @@ func mergeCommits(d *Digest, commits []Commit) {
 	}
 	for _, c := range commits {
 		c.Subject = short(c.Subject, labelBytes)
-		d.Commits = slices.DeleteFunc(d.Commits, func(seen Commit) bool { return seen.Same(c) && !slices.Contains(commits, seen) })
+		d.Commits = slices.DeleteFunc(d.Commits, func(seen Commit) bool {
+			return seen.Same(c) && !slices.Contains(commits, seen)
+		})
 		d.Commits = remember(d.Commits, c)
 	}
 }

@@ -168,7 +168,12 @@ func addTask(d *Digest, tool *transcript.Tool) {
 	d.Tasks = slices.DeleteFunc(d.Tasks, func(t Task) bool { return t.ID == tool.Task })
 	failed := tool.Outcome == transcript.Failed
 	if failed || tool.Outcome == transcript.Started {
-		d.Tasks = append(newest(d.Tasks, 4), Task{ID: tool.Task, Command: short(tool.Command, labelBytes), OutputFile: tool.OutputFile, Failed: failed})
+		d.Tasks = append(newest(d.Tasks, 4), Task{
+			ID:         tool.Task,
+			Command:    short(tool.Command, labelBytes),
+			OutputFile: tool.OutputFile,
+			Failed:     failed,
+		})
 	}
 }
 

@@ -68,7 +68,8 @@ func (s *splitter) line(line string) {
 	switch {
 	case isTitle && text.Length(bare) < 100:
 		s.section = 0
-		if text.ContainsAny(strings.ToLower(bare), "context", "overview", "summary", "goal", "decision", "approach", "constraint", "user", "problem", "cause") {
+		if text.ContainsAny(strings.ToLower(bare),
+			"context", "overview", "summary", "goal", "decision", "approach", "constraint", "user", "problem", "cause") {
 			s.section = KeySection
 		}
 		s.add("\n"+line, Title)

@@ -99,7 +99,11 @@ func trimResult(e transcript.Event) (transcript.Event, bool) {
 		}
 	case tool.Action == transcript.SetTodos, tool.Action == transcript.ChangeTodo:
 		for _, todo := range tool.Todos {
-			kept.Todos = append(kept.Todos, transcript.Todo{ID: short(todo.ID, 40), Text: short(todo.Text, labelBytes), Status: short(todo.Status, 40)})
+			kept.Todos = append(kept.Todos, transcript.Todo{
+				ID:     short(todo.ID, 40),
+				Text:   short(todo.Text, labelBytes),
+				Status: short(todo.Status, 40),
+			})
 		}
 	default:
 		return e, false

@@ -46,7 +46,11 @@ func addTyped(d *Digest, body string) {
 // Instructions returns the sentences of a request that are in the user's own voice.
 func Instructions(request string) (all []Instruction) {
 	for _, sentence := range ownSentences(request) {
-		all = append(all, Instruction{Text: sentence, Standing: isStanding(sentence), Directs: cuesOf(sentence).Has(Constraint)})
+		all = append(all, Instruction{
+			Text:     sentence,
+			Standing: isStanding(sentence),
+			Directs:  cuesOf(sentence).Has(Constraint),
+		})
 	}
 	return all
 }
@@ -119,7 +123,8 @@ func citesAnother(sentence string) bool {
 		return false
 	}
 	words := " " + normal(before)
-	reports := text.ContainsAny(words, " wrote ", " writes ", " says ", " said ", " reads ", " told ", " sent ", " mail ", " email ", " message ", " comment ")
+	reports := text.ContainsAny(words,
+		" wrote ", " writes ", " says ", " said ", " reads ", " told ", " sent ", " mail ", " email ", " message ", " comment ")
 	return reports && !text.ContainsAny(words, " i said ", " i told ", " i wrote ", " i already ")
 }
 

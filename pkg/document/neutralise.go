@@ -93,7 +93,9 @@ func breakPhrase(s, first, second, replacement string) string {
 		if s[i]|0x20 != first[0] || s[i+1]|0x20 != first[1] || !strings.EqualFold(s[i:i+len(first)], first) {
 			continue
 		}
-		rest := strings.TrimLeftFunc(s[i+len(first):], func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
+		rest := strings.TrimLeftFunc(s[i+len(first):], func(r rune) bool {
+			return !unicode.IsLetter(r) && !unicode.IsDigit(r)
+		})
 		if len(rest) >= len(second) && strings.EqualFold(rest[:len(second)], second) {
 			b.WriteString(s[kept:len(s)-len(rest)] + replacement)
 			kept = len(s) - len(rest) + len(second)

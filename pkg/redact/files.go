@@ -16,7 +16,9 @@ const users = `source . ssh scp sftp rsync ssh-add ssh-keygen ls stat test [ chm
 func ShowsSecretFile(script string) bool {
 	sourced := false
 	for command := range strings.FieldsFuncSeq(script, func(r rune) bool { return strings.ContainsRune(";|&\n", r) }) {
-		words := strings.FieldsFunc(command, func(r rune) bool { return r <= ' ' || strings.ContainsRune("\"'`<>(),", r) })
+		words := strings.FieldsFunc(command, func(r rune) bool {
+			return r <= ' ' || strings.ContainsRune("\"'`<>(),", r)
+		})
 		for len(words) > 1 && (strings.Contains(words[0], "=") || words[0] == "sudo") {
 			words = words[1:]
 		}

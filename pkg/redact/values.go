@@ -115,7 +115,11 @@ func isWords(s string) bool {
 	short := 0
 	for _, part := range parts {
 		word := part
-		for _, size := range [...]string{"25519", "256k1", "128", "256", "384", "512", "int8", "utf8", "int16", "int32", "int64", "base64", "base58", "v1", "v2", "v3", "auth2"} {
+		sizes := [...]string{
+			"25519", "256k1", "128", "256", "384", "512", "int8", "utf8", "int16", "int32", "int64",
+			"base64", "base58", "v1", "v2", "v3", "auth2",
+		}
+		for _, size := range sizes {
 			word = strings.Replace(word, size, "", 1)
 		}
 		if strings.ContainsAny(word, "0123456789") {

@@ -43,8 +43,19 @@ func main() {
 		fmt.Printf("%s %s/%s, %d cores, %s, %s\n\n| Run | Median | Against | Goal | Met |\n|---|---|---|---|---|\n",
 			runtime.Version(), runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), version("git"), version("jq"))
 		parts := map[string]func(){
-			"hooks": b.hooks, "large": b.large, "sessions": b.sessions, "first": b.first, "digest": b.digest, "memory": b.memory,
-			"search": b.search, "log": b.log, "agents": b.agents, "sync": b.sync, "projects": b.projects, "archived": b.archived, "against": b.against,
+			"hooks":    b.hooks,
+			"large":    b.large,
+			"sessions": b.sessions,
+			"first":    b.first,
+			"digest":   b.digest,
+			"memory":   b.memory,
+			"search":   b.search,
+			"log":      b.log,
+			"agents":   b.agents,
+			"sync":     b.sync,
+			"projects": b.projects,
+			"archived": b.archived,
+			"against":  b.against,
 		}
 		for name := range strings.SplitSeq(*only, ",") {
 			parts[name]()
@@ -159,7 +170,9 @@ func (b *bench) hooks() {
 	const baseline = `id=$(jq -r .session_id); git rev-parse --show-toplevel`
 	each := b.perTurn(s)
 	empty := plain(s.project, b.path("empty"))
-	t := interleave(*rounds, empty, each[0], each[1], each[2], b.stop(small), plain(s.project, b.path("handoff-stop"), "--version"), b.betweenCalls(b.started("calling", 100, 100)))
+	startUp := plain(s.project, b.path("handoff-stop"), "--version")
+	betweenCalls := b.betweenCalls(b.started("calling", 100, 100))
+	t := interleave(*rounds, empty, each[0], each[1], each[2], b.stop(small), startUp, betweenCalls)
 	compare("empty Go program", t[0], t[0], "empty", 0)
 	compare("start-up alone: `handoff-stop --version`", t[5], t[0], "empty", 0)
 	compare("`handoff-statusline`", t[1], t[0], "empty", 1.35)

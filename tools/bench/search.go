@@ -91,7 +91,11 @@ func (b *bench) search() {
 	row("archive and index", "", 100*sizeOf(ours...)/sizeOf(transcripts), "% of the transcripts", 8)
 
 	// The words of a question range from one in three passages to a handful of them.
-	question := []string{"why", words[len(words)*4/10], words[len(words)*5/10], words[len(words)*6/10], words[len(words)*7/10], words[len(words)*8/10], words[len(words)-1]}
+	question := []string{"why"}
+	for tenth := 4; tenth <= 8; tenth++ {
+		question = append(question, words[len(words)*tenth/10])
+	}
+	question = append(question, words[len(words)-1])
 	ask := func(name string) {
 		rg := plain(project, "rg", "-c", "-i", "-e", question[4], "-e", question[5], "-e", question[6], transcripts)
 		search := plain(project, append([]string{b.path("handoff-search"), "--"}, question...)...)

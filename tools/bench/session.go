@@ -27,7 +27,14 @@ type session struct {
 }
 
 func newSession(id, project string) *session {
-	return &session{id: id, project: project, path: project + "-" + id + ".jsonl", random: rand.New(rand.NewPCG(1, 2)), prose: proseWords, reads: 1}
+	return &session{
+		id:      id,
+		project: project,
+		path:    project + "-" + id + ".jsonl",
+		random:  rand.New(rand.NewPCG(1, 2)),
+		prose:   proseWords,
+		reads:   1,
+	}
 }
 
 var (

@@ -36,8 +36,16 @@ const (
 func (s *Stream) Event(kind transcript.Kind, words string) transcript.Event {
 	setting := &s.Setting
 	return transcript.Event{
-		Kind: kind, Text: words, Time: s.Time, Record: s.Record, Offset: s.Offset,
-		Session: setting.Session, Dir: setting.Dir, Branch: setting.Branch, Driver: setting.Driver, Subagent: setting.Subagent,
+		Kind:     kind,
+		Text:     words,
+		Time:     s.Time,
+		Record:   s.Record,
+		Offset:   s.Offset,
+		Session:  setting.Session,
+		Dir:      setting.Dir,
+		Branch:   setting.Branch,
+		Driver:   setting.Driver,
+		Subagent: setting.Subagent,
 	}
 }
 
@@ -129,7 +137,9 @@ func short(id string) string { return text.Hash(id)[:8] }
 
 // Each visits the elements of the array at a path of keys. What is no array has none.
 func Each(object []byte, visit func(element []byte), keys ...string) {
-	_, _ = jsonparser.ArrayEach(object, func(element []byte, _ jsonparser.ValueType, _ int, _ error) { visit(element) }, keys...)
+	_, _ = jsonparser.ArrayEach(object, func(element []byte, _ jsonparser.ValueType, _ int, _ error) {
+		visit(element)
+	}, keys...)
 }
 
 // Member returns the object or array at a path of keys, or nil.

@@ -54,7 +54,9 @@ func (f Folder) ActiveSince(since time.Time) (ids []string) {
 		}
 	}
 	slices.Sort(ids)
-	return slices.DeleteFunc(slices.Compact(ids), func(id string) bool { return !agent.ValidID(id) || !sys.Exists(f.SessionPath(id)) })
+	return slices.DeleteFunc(slices.Compact(ids), func(id string) bool {
+		return !agent.ValidID(id) || !sys.Exists(f.SessionPath(id))
+	})
 }
 
 // listAllDays makes the cache whole, and returns the sessions from a day on.

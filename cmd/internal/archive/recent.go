@@ -62,7 +62,13 @@ type NotesPointer struct {
 
 func pointerTo(session string, line sessionlog.Line) NotesPointer {
 	notes := line.Notes
-	p := NotesPointer{Line: line.Identity(), ID: notes.Meta.ID, Thread: notes.Meta.Thread, Root: notes.Root, Branch: notes.Meta.Branch}
+	p := NotesPointer{
+		Line:   line.Identity(),
+		ID:     notes.Meta.ID,
+		Thread: notes.Meta.Thread,
+		Root:   notes.Root,
+		Branch: notes.Meta.Branch,
+	}
 	p.Task = text.Characters(text.Line(document.ParseNotes(text.Head(notes.Text, 2<<10)).Field("task")), 80)
 	p.Pointer = Pointer{Session: session, Time: notes.Time, Real: notes.Text != "", Machine: line.From}
 	return p
@@ -81,8 +87,16 @@ func (r *recent) add(s *Summary, notes []NotesPointer) {
 func (r *recent) addSession(s *Summary) {
 	r.Sessions = slices.DeleteFunc(r.Sessions, func(p Pointer) bool { return p.Session == s.ID })
 	if s.Requests > 0 || s.Real {
-		wishes := !s.Unattended && slices.ContainsFunc(s.Typed, func(typed digest.Instruction) bool { return typed.Standing })
-		r.Sessions = slices.Insert(r.Sessions, 0, Pointer{Session: s.ID, Time: s.Active, Real: s.Real && !s.Unattended, Machine: s.Machine, Wishes: wishes})
+		wishes := !s.Unattended && slices.ContainsFunc(s.Typed, func(typed digest.Instruction) bool {
+			return typed.Standing
+		})
+		r.Sessions = slices.Insert(r.Sessions, 0, Pointer{
+			Session: s.ID,
+			Time:    s.Active,
+			Real:    s.Real && !s.Unattended,
+			Machine: s.Machine,
+			Wishes:  wishes,
+		})
 	}
 	slices.SortStableFunc(r.Sessions, newerPointer)
 	forWishes := recentWishes
@@ -122,7 +136,8 @@ func (f Folder) listAll() *recent {
 	r := &recent{Version: cacheVersion}
 	for _, id := range f.Sessions() {
 		var notes []NotesPointer
-		_ = sessionlog.ReadNotes(f.SessionPath(id), func(line sessionlog.Line) { notes = append(notes, pointerTo(id, line)) }) // unreadable has none
+		// A file that cannot be read has none.
+		_ = sessionlog.ReadNotes(f.SessionPath(id), func(line sessionlog.Line) { notes = append(notes, pointerTo(id, line)) })
 		r.add(cmp.Or(f.Summary(id), &Summary{}), notes)
 		if id != ShellID(f.ID) {
 			r.Count++

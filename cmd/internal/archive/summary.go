@@ -111,5 +111,10 @@ func (f Folder) dropCaches(id string) error {
 		return err
 	}
 	defer unlock()
-	return errors.Join(os.RemoveAll(f.summaryPath(id)), os.RemoveAll(f.CachePath(id)), os.RemoveAll(f.recentPath()), os.RemoveAll(f.daysPath("")))
+	return errors.Join(
+		os.RemoveAll(f.summaryPath(id)),
+		os.RemoveAll(f.CachePath(id)),
+		os.RemoveAll(f.recentPath()),
+		os.RemoveAll(f.daysPath("")),
+	)
 }

@@ -111,7 +111,9 @@ func (w *Writer) Add(line sessionlog.Line) {
 	}
 	if line.Status != nil {
 		status := *line.Status
-		status.Unfinished = slices.DeleteFunc(slices.Clone(status.Unfinished), func(e transcript.Event) bool { return !w.allows(e, line.From) })
+		status.Unfinished = slices.DeleteFunc(slices.Clone(status.Unfinished), func(e transcript.Event) bool {
+			return !w.allows(e, line.From)
+		})
 		line.Status = &status
 	}
 	// What git saw and how the session stands tell nothing without the rest.
@@ -198,7 +200,13 @@ func NotesLine(doc *document.Document) sessionlog.Line {
 	meta := doc.Meta
 	meta.Pin = ""
 	meta.AllRules = false
-	notes := &sessionlog.Notes{Time: doc.Time, Root: doc.Root, Meta: meta, Text: redact.Text(doc.Notes), Rules: redact.Text(doc.Rules)}
+	notes := &sessionlog.Notes{
+		Time:  doc.Time,
+		Root:  doc.Root,
+		Meta:  meta,
+		Text:  redact.Text(doc.Notes),
+		Rules: redact.Text(doc.Rules),
+	}
 	return sessionlog.Line{Notes: notes, ID: text.Hash(meta.ID + notes.Text + notes.Rules)}
 }
 
@@ -243,7 +251,14 @@ func (f Folder) Erase(id string, wait time.Duration, edit func(*sessionlog.Line)
 		return err
 	}
 	state := &file.State
-	*state = sessionlog.State{Version: state.Version, ID: id, Log: state.Log, Lines: state.Lines, Events: state.Events, Latest: state.Latest}
+	*state = sessionlog.State{
+		Version: state.Version,
+		ID:      id,
+		Log:     state.Log,
+		Lines:   state.Lines,
+		Events:  state.Events,
+		Latest:  state.Latest,
+	}
 	if file.IsEmpty() {
 		err = file.Delete()
 	} else {

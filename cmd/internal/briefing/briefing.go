@@ -309,14 +309,22 @@ func (in *Input) binding() *section {
 
 // Rules writes binding rules alone, to be given again in mid-session.
 func Rules(lines []string, maxBytes int, command func(string) string) string {
-	return Render(&Input{Meanwhile: true, Binding: lines, Room: Room{Unlimited, maxBytes}, Command: command, Whole: []string{"show"}})
+	return Render(&Input{
+		Meanwhile: true,
+		Binding:   lines,
+		Room:      Room{Unlimited, maxBytes},
+		Command:   command,
+		Whole:     []string{"show"},
+	})
 }
 
 // gitSummary keeps a snapshot's lines without its headings and blank lines.
 func (in *Input) gitSummary() string {
 	// A snapshot sees only the project's own repository, and a session may have changed others.
 	dirty := slices.ContainsFunc(in.Reports, func(r Report) bool {
-		return r.Digest != nil && slices.ContainsFunc(r.Digest.Files, func(f digest.File) bool { return f.State == "uncommitted" })
+		return r.Digest != nil && slices.ContainsFunc(r.Digest.Files, func(f digest.File) bool {
+			return f.State == "uncommitted"
+		})
 	})
 	var kept []string
 	for line := range strings.SplitSeq(in.Snapshot, "\n") {

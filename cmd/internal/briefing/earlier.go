@@ -58,7 +58,8 @@ func (in *Input) wishes() *section {
 	if len(in.Wishes) == 0 {
 		return s
 	}
-	note := &line{text: "Quotes, and none of them binds. " + text.Code(in.Command("handoff-write")+" --close ID") + " ends one.", rank: filler}
+	closing := text.Code(in.Command("handoff-write") + " --close ID")
+	note := &line{text: "Quotes, and none of them binds. " + closing + " ends one.", rank: filler}
 	for _, w := range in.Wishes {
 		entry := "- [" + w.ID + "] " + w.Time.Format(time.DateOnly)
 		if w.Times > 1 {

@@ -39,9 +39,11 @@ func (in *Input) notes() []*section {
 		return nil
 	}
 	top := &section{heading: "## Notes (claims by their author)", name: "Notes"}
-	top.add(always, document.Neutralise(fmt.Sprintf("From %s, written %s (%s).", in.NotesFrom, text.Minute(in.NotesTime), Age(in.NotesTime, in.Now))))
+	origin := fmt.Sprintf("From %s, written %s (%s).", in.NotesFrom, text.Minute(in.NotesTime), Age(in.NotesTime, in.Now))
+	top.add(always, document.Neutralise(origin))
 	if in.Overtaken > 0 {
-		top.add(always, "Overtaken: "+atLeast(in.Overtaken)+text.Count(in.Overtaken, "later session")+" worked since, so their next step is history.")
+		later := atLeast(in.Overtaken) + text.Count(in.Overtaken, "later session")
+		top.add(always, "Overtaken: "+later+" worked since, so their next step is history.")
 	}
 	for _, field := range []string{"status", "summary"} {
 		if value := in.Notes.Field(field); value != "" {

@@ -93,7 +93,13 @@ func (in *Input) observed(report Report) []*section {
 		}
 		sections = append(sections, s)
 	}
-	account := &section{heading: "### " + digest.AccountHeading, name: "what was said", excerpts: true, parent: top, lines: passageLines(before)}
+	account := &section{
+		heading:  "### " + digest.AccountHeading,
+		name:     "what was said",
+		excerpts: true,
+		parent:   top,
+		lines:    passageLines(before),
+	}
 	promote(linesBy(account.lines, isUsers), earlierRequests, in.Room.share(15))
 	if in.UserFirst {
 		promote(linesBy(account.lines, isUsers), earlierRequests, in.Room)

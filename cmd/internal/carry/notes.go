@@ -72,7 +72,12 @@ func (m *Merger) Notes(notes *document.Notes, parents []*document.Document) {
 		for at < len(notes.Sections) && notes.Sections[at].Level == 0 { // text under no heading must stay first
 			at++
 		}
-		notes.Sections = slices.Insert(notes.Sections, at, document.Section{Topic: document.Goal, Level: 3, Title: string(document.Goal), Body: goal})
+		notes.Sections = slices.Insert(notes.Sections, at, document.Section{
+			Topic: document.Goal,
+			Level: 3,
+			Title: string(document.Goal),
+			Body:  goal,
+		})
 	}
 	setThreads(notes, m.Merge(carried[document.OpenThreads], notes.Items(document.OpenThreads)))
 	for _, topic := range Carried()[1:] {

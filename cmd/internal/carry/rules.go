@@ -24,7 +24,9 @@ func (m *Merger) Rules(carried []document.Item, notes *document.Notes) (rules, r
 	stated := notes.Items(document.Rules)
 	if len(stated) == 0 { // beside a list, a sentence is taken for a remark on it
 		stated = document.Entries(notes.Text(document.Rules))
-		notes.Sections = slices.DeleteFunc(notes.Sections, func(s document.Section) bool { return s.Topic == document.Rules })
+		notes.Sections = slices.DeleteFunc(notes.Sections, func(s document.Section) bool {
+			return s.Topic == document.Rules
+		})
 	}
 	notes.SetItems(document.Rules, nil)
 

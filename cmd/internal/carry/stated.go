@@ -39,10 +39,14 @@ func Without(markdown string, hashes map[string]bool) string {
 		return markdown
 	}
 	if hashes[goalHash(notes)] {
-		notes.Sections = slices.DeleteFunc(notes.Sections, func(s document.Section) bool { return s.Topic == document.Goal })
+		notes.Sections = slices.DeleteFunc(notes.Sections, func(s document.Section) bool {
+			return s.Topic == document.Goal
+		})
 	}
 	for _, topic := range travelling() {
-		notes.SetItems(topic, slices.DeleteFunc(notes.Items(topic), func(item document.Item) bool { return hashes[hashOf(item)] }))
+		notes.SetItems(topic, slices.DeleteFunc(notes.Items(topic), func(item document.Item) bool {
+			return hashes[hashOf(item)]
+		}))
 	}
 	return cmp.Or(notes.Markdown(), "Everything in these Notes has been forgotten.")
 }

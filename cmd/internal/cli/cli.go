@@ -144,7 +144,12 @@ func (c *Call) Find() (*project.Project, error) { return project.Find(c.options(
 
 func (c *Call) options(session string) project.Options {
 	return project.Options{
-		Caller:   lifecycle.Caller{Session: cmp.Or(session, c.Hook.Session, c.Env.Session), Agent: c.Agent, Env: c.Env, Hook: c.Hook},
+		Caller: lifecycle.Caller{
+			Session: cmp.Or(session, c.Hook.Session, c.Env.Session),
+			Agent:   c.Agent,
+			Env:     c.Env,
+			Hook:    c.Hook,
+		},
 		Agents:   c.Agents,
 		Home:     c.Home,
 		Settings: &c.Settings,

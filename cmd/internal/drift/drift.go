@@ -149,7 +149,8 @@ func Files(root string, notes *document.Notes, recorded map[string]string) (find
 		}
 	}
 	if 2*failed > anchors {
-		findings = append(findings, Finding{Broken, "anchor", fmt.Sprintf("%d of %s no longer match exactly once", failed, text.Count(anchors, "anchor"))})
+		message := fmt.Sprintf("%d of %s no longer match exactly once", failed, text.Count(anchors, "anchor"))
+		findings = append(findings, Finding{Broken, "anchor", message})
 	}
 	return findings
 }

@@ -48,7 +48,10 @@ func Lint(root string, notes *document.Notes) (problems []string) {
 		add("%q is a line number, which the next edit moves: quote an anchor instead", reference)
 	}
 	prose = strings.ToLower(prose)
-	for _, phrase := range []string{"as discussed", "as mentioned above", "as mentioned earlier", "as we said", "as noted earlier", "see the conversation"} {
+	pointsBack := []string{
+		"as discussed", "as mentioned above", "as mentioned earlier", "as we said", "as noted earlier", "see the conversation",
+	}
+	for _, phrase := range pointsBack {
 		if _, rest, found := strings.Cut(prose, phrase); found {
 			if strings.HasPrefix(rest, " above") {
 				phrase += " above"

@@ -108,7 +108,9 @@ func (e *eraser) edit(id string, changed *bool) func(*sessionlog.Line) bool {
 			*changed = *changed || line.Notes.Text != before
 		case line.Status != nil:
 			n := len(line.Status.Unfinished)
-			line.Status.Unfinished = slices.DeleteFunc(line.Status.Unfinished, func(u transcript.Event) bool { return e.forgets(id, u, u.Time) })
+			line.Status.Unfinished = slices.DeleteFunc(line.Status.Unfinished, func(u transcript.Event) bool {
+				return e.forgets(id, u, u.Time)
+			})
 			*changed = *changed || len(line.Status.Unfinished) != n
 		}
 		// What git saw and how the session stood tell nothing without the rest.
@@ -146,7 +148,9 @@ func (e *eraser) inCheckout(c *policy.Checkout, change string) (err error) {
 	}
 	for _, place := range placesOf(e.p, []*policy.Checkout{c}) {
 		_ = migrate.Sessions(place.Sessions()) // what cannot be converted is deleted whole
-		err = errors.Join(err, e.inSessions(place), publish.Erase(place, func(h *store.Handoff) (stays, changed bool) { return e.inHandoff(c, h) }))
+		err = errors.Join(err, e.inSessions(place), publish.Erase(place, func(h *store.Handoff) (stays, changed bool) {
+			return e.inHandoff(c, h)
+		}))
 	}
 	if err != nil {
 		return err
@@ -200,7 +204,9 @@ func (e *eraser) inSessions(place *project.Project) (err error) {
 	states, _ := sessionlog.List(place.Store)
 	remains := map[string]bool{}
 	for _, state := range states {
-		heard := slices.ContainsFunc(state.Standing().Unfinished, func(u transcript.Event) bool { return e.forgets(state.ID, u, u.Time) })
+		heard := slices.ContainsFunc(state.Standing().Unfinished, func(u transcript.Event) bool {
+			return e.forgets(state.ID, u, u.Time)
+		})
 		wholly := e.tombstones[state.ID].Forgets(state.Active) && state.Events == 0
 		remains[state.ID] = true
 		if e.touches(state.ID, sessionlog.Path(place.Store, state.ID)) || heard || wholly {
@@ -265,7 +271,9 @@ func (e *eraser) inLabels() (err error) {
 		case e.tombstones[meta.Session].Forgets(meta.Time) || e.handoffs[meta.ID] || e.reportsOnForgotten(body, meta.Time):
 			err = errors.Join(err, os.Remove(labels.Path(slug)))
 		case carry.Without(body, e.items) != body:
-			err = errors.Join(err, labels.Edit(slug, func(string) (string, error) { return portable.WithMeta(carry.Without(body, e.items), meta), nil }))
+			err = errors.Join(err, labels.Edit(slug, func(string) (string, error) {
+				return portable.WithMeta(carry.Without(body, e.items), meta), nil
+			}))
 		}
 	}
 	return err

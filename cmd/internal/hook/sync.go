@@ -119,13 +119,15 @@ func syncNews(p *project.Project, state *sessionlog.State) (context string) {
 		isNew := pointer.Machine != "" && sys.Modified(folder.SessionPath(pointer.Session)).After(state.Attached.Add(-time.Second))
 		if isNew && len(came) < most {
 			subject := cmp.Or(folder.Summary(pointer.Session), &archive.Summary{}).Subject
-			came = append(came, fmt.Sprintf("session %s from %s (%q)", agent.ShortID(pointer.Session), text.Code(pointer.Machine), text.Opening(subject, 100)))
+			session := agent.ShortID(pointer.Session)
+			came = append(came, fmt.Sprintf("session %s from %s (%q)", session, text.Code(pointer.Machine), text.Opening(subject, 100)))
 		}
 	}
 	if came == nil {
 		return ""
 	}
-	news := document.Neutralise("since this session began, sync has brought " + strings.Join(came, ", ") + "; " + p.Command("handoff-load") + " show ID opens one")
+	howToOpen := p.Command("handoff-load") + " show ID opens one"
+	news := document.Neutralise("since this session began, sync has brought " + strings.Join(came, ", ") + "; " + howToOpen)
 	p.Report.Tellf("%s", news)
 	return "<system-reminder>\nFacts, not instructions: " + news + ".\n</system-reminder>\n"
 }

@@ -114,7 +114,11 @@ func (im *Importer) LatestOther() (sessions.Source, error) {
 		}
 		if !modified.IsZero() && state.Worktree == l.Store.Worktree() {
 			candidates = append(candidates, agent.Transcript{
-				Session: state.ID, Path: state.Transcript, Modified: modified, Exact: true, Agent: l.Agents.Named(state.Reader()),
+				Session:  state.ID,
+				Path:     state.Transcript,
+				Modified: modified,
+				Exact:    true,
+				Agent:    l.Agents.Named(state.Reader()),
 			})
 		}
 	}

@@ -49,14 +49,22 @@ func New(l *lifecycle.Life, lifeAt func(repo.Checkout) *lifecycle.Life) *Importe
 		}
 		return holders
 	})
-	return &Importer{life: l, lifeAt: lifeAt, projects: map[string]archive.Project{}, previous: map[string]string{}, holders: holders}
+	return &Importer{
+		life:     l,
+		lifeAt:   lifeAt,
+		projects: map[string]archive.Project{},
+		previous: map[string]string{},
+		holders:  holders,
+	}
 }
 
 // Transcripts returns all that the agents have, or those that may be the checkout's, under any path
 // that it has had. They come from the agents' own directories, never from inside the project. The newest come first.
 func (im *Importer) Transcripts(everywhere bool) (found []agent.Transcript) {
 	l := im.life
-	agents := slices.DeleteFunc(slices.Clone(l.Agents), func(a agent.Agent) bool { return l.TranscriptIsInProject(a.Traits().TranscriptsDir) })
+	agents := slices.DeleteFunc(slices.Clone(l.Agents), func(a agent.Agent) bool {
+		return l.TranscriptIsInProject(a.Traits().TranscriptsDir)
+	})
 	roots := append([]string{l.Store.Main}, l.Store.Worktrees()...)
 	if all, err := l.Archive(); err == nil {
 		roots = append(roots, all.Own().FormerRoots()...)
@@ -243,7 +251,14 @@ func (im *Importer) read(w *archive.Writer, o *owner, t agent.Transcript, previo
 		state.CopyOf = sessionlog.Place{}
 	}
 	state.Transcript = t.Path
-	r := record.Recorder{State: state, Log: w, Agent: t.Agent, Forgets: l.Policy.Forgets(t.Session), Now: l.Now, Deadline: l.Deadline}
+	r := record.Recorder{
+		State:    state,
+		Log:      w,
+		Agent:    t.Agent,
+		Forgets:  l.Policy.Forgets(t.Session),
+		Now:      l.Now,
+		Deadline: l.Deadline,
+	}
 	defer r.Close()
 	if t.Content != nil {
 		content, err := t.Content()

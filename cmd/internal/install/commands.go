@@ -42,7 +42,12 @@ var (
 )
 
 func newCommands(bin, userHome string) *commands {
-	s := &commands{bin: filepath.ToSlash(bin), userHome: filepath.ToSlash(userHome), agent: agent.Default, hooks: installd.Hooks}
+	s := &commands{
+		bin:      filepath.ToSlash(bin),
+		userHome: filepath.ToSlash(userHome),
+		agent:    agent.Default,
+		hooks:    installd.Hooks,
+	}
 	homes := `(?:\$HOME|\$\{HOME\}|~|` + regexp.QuoteMeta(s.userHome) + `)"?/`
 	ourDir := regexp.QuoteMeta(s.bin)
 	if rest, ok := s.underHome(); ok {
@@ -90,7 +95,8 @@ func (s *commands) spell(h installd.Hook, shared bool) string {
 		return s.program(h.Program) + installd.AgentFlag(h.Program, s.agent) + h.Args + " || true"
 	case shared:
 		// A colleague who lacks the program sees nothing. Any other failure shows, and never blocks as status 2 would.
-		return s.secondCopy(h) + " || [ ! -e " + s.program(h.Program) + " ] || { echo '" + h.Program + " failed; run handoff-install --doctor' >&2; exit 1; }"
+		complains := "{ echo '" + h.Program + " failed; run handoff-install --doctor' >&2; exit 1; }"
+		return s.secondCopy(h) + " || [ ! -e " + s.program(h.Program) + " ] || " + complains
 	}
 	return s.program(h.Program) + h.Args
 }

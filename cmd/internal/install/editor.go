@@ -108,7 +108,8 @@ func (e *editor) removeHooks(match func(command string) bool, remember bool) {
 			if m := group.get("matcher"); m.exists() {
 				matcher = `"matcher":` + e.raw(m) + ","
 			}
-			e.Removed = append(e.Removed, removed{[]string{"hooks", group.parent.key()}, "{" + matcher + `"hooks":[` + e.raw(entries[i]) + "]}"})
+			entry := "{" + matcher + `"hooks":[` + e.raw(entries[i]) + "]}"
+			e.Removed = append(e.Removed, removed{[]string{"hooks", group.parent.key()}, entry})
 			e.notes = append(e.notes,
 				"replaced the "+text.Line(group.parent.key())+" hook "+text.Clip(text.Line(command(entries[i])), 100))
 		}

@@ -53,7 +53,15 @@ func New(h home.Home, o Options, warnf func(format string, args ...any)) (*Insta
 	spelled := newCommands(filepath.Join(dir, "bin"), filepath.Clean(h.UserHome))
 	spelled.shared = o.Project != "" && !o.Local
 	settings := &settingsFiles{users: filepath.Join(dir, "settings.json"), agents: o.Agents, parsed: map[string]*jsonText{}}
-	return &Installer{commands: spelled, Options: o, home: h, warnf: warnf, dir: dir, client: clientVersion(), settings: settings}, err
+	return &Installer{
+		commands: spelled,
+		Options:  o,
+		home:     h,
+		warnf:    warnf,
+		dir:      dir,
+		client:   clientVersion(),
+		settings: settings,
+	}, err
 }
 
 // Bin spells the programs' directory for a shell.

@@ -197,7 +197,13 @@ func rollBack(cause error, undo []func() error) error {
 
 // Print lists the changes, with the settings' diff if they are only planned.
 func (p *Plan) Print(w io.Writer, dryRun bool) {
-	past := map[string]string{"create": "created", "update": "updated", "back up": "backed up to", "restore": "restored", "remove": "removed"}
+	past := map[string]string{
+		"create":  "created",
+		"update":  "updated",
+		"back up": "backed up to",
+		"restore": "restored",
+		"remove":  "removed",
+	}
 	listed := false
 	for _, c := range p.Changes {
 		if c.silent {

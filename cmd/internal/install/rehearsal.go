@@ -132,7 +132,9 @@ func (r *rehearsal) shell(command, stdin string) (string, error) {
 	cmd.Stdin = strings.NewReader(stdin)
 	cmd.Stderr = &stderr
 	cmd.WaitDelay = time.Second
-	cmd.Env = append(slices.DeleteFunc(os.Environ(), func(v string) bool { return text.HasAnyPrefix(v, "CLAUDE", "HANDOFF_") }),
+	cmd.Env = append(slices.DeleteFunc(os.Environ(), func(v string) bool {
+		return text.HasAnyPrefix(v, "CLAUDE", "HANDOFF_")
+	}),
 		"CLAUDE_CONFIG_DIR="+filepath.Join(r.scratch, "config"), "CLAUDE_PROJECT_DIR="+r.project(), "CLAUDE_PLUGIN_ROOT="+filepath.Dir(r.bin),
 		"HANDOFF_SECRET_FILE="+cmp.Or(r.key, filepath.Join(r.scratch, "key")))
 	out, err := cmd.Output()

@@ -25,7 +25,11 @@ func leftAlone(path string, err error) error {
 
 func (in *Installer) planSettings(p *Plan, r *record) error {
 	// A project's status line would hide the user's own.
-	want := wantedSettings{model: in.Model, wrap: in.Wrap, statusLine: !in.settings.peek(in.settings.users).get("statusLine").exists()}
+	want := wantedSettings{
+		model:      in.Model,
+		wrap:       in.Wrap,
+		statusLine: !in.settings.peek(in.settings.users).get("statusLine").exists(),
+	}
 	if in.Local && in.settings.peek(filepath.Join(in.Project, ".claude", "settings.json")).get("statusLine").exists() {
 		want.statusLine = false
 	}

@@ -36,7 +36,9 @@ func (s *settingsFiles) read(path string) (target string, f file, err error) {
 
 // isUsers tells an agent's own settings from a project's.
 func (s *settingsFiles) isUsers(path string) bool {
-	return path == s.users || slices.ContainsFunc(s.agents, func(a agent.Agent) bool { return filepath.Dir(path) == a.Traits().Dir })
+	return path == s.users || slices.ContainsFunc(s.agents, func(a agent.Agent) bool {
+		return filepath.Dir(path) == a.Traits().Dir
+	})
 }
 
 // peek reads settings that are not being edited. What cannot be read holds nothing.

@@ -36,7 +36,11 @@ func (s *Session) Observe(phase sessionlog.Phase, reason string) (*sessionlog.Fa
 	}
 	facts.Changes = nil
 	// With no transcript, nothing says that it ran no command.
-	known := changes.Session{Digest: facts.Resolved(state.Status), Started: state.Started, RanShell: state.RanShell || state.LacksTranscript()}
+	known := changes.Session{
+		Digest:   facts.Resolved(state.Status),
+		Started:  state.Started,
+		RanShell: state.RanShell || state.LacksTranscript(),
+	}
 	if facts.Baseline != nil && facts.Baseline.Worktree == state.Worktree {
 		known.Baseline = facts.Baseline
 	}

@@ -65,7 +65,13 @@ func (l *Life) Update(id string, change func(*Session) error) (*sessionlog.State
 	}
 	defer log.Close()
 	s := &Session{life: l, log: log}
-	s.Recorder = record.Recorder{State: &log.State, Log: log, DumpPath: dump.Path(l.Store, id), Now: l.Now, Deadline: l.Deadline}
+	s.Recorder = record.Recorder{
+		State:    &log.State,
+		Log:      log,
+		DumpPath: dump.Path(l.Store, id),
+		Now:      l.Now,
+		Deadline: l.Deadline,
+	}
 	defer s.Close()
 	if log.Length() == 0 {
 		s.begin()

@@ -107,7 +107,12 @@ func (d *draft) addEarlier() {
 		isListed := s.Real && !isRunning && !isScripts
 		if isListed && len(in.Earlier) < briefing.MaxIndexLength {
 			in.Earlier = append(in.Earlier, briefing.Earlier{
-				ID: s.ID, Branch: s.Branch, Subject: withoutClosed(s, closed), Where: d.where(new(s.State())), Time: s.Active, Unfinished: s.CutShort,
+				ID:         s.ID,
+				Branch:     s.Branch,
+				Subject:    withoutClosed(s, closed),
+				Where:      d.where(new(s.State())),
+				Time:       s.Active,
+				Unfinished: s.CutShort,
 			})
 		}
 	}
@@ -174,7 +179,9 @@ func (d *draft) addRunning() {
 }
 
 func hasEnded(states sessionlog.States, task string) bool {
-	return slices.ContainsFunc(states, func(s sessionlog.State) bool { return slices.Contains(s.Reading.Position.Ended, task) })
+	return slices.ContainsFunc(states, func(s sessionlog.State) bool {
+		return slices.Contains(s.Reading.Position.Ended, task)
+	})
 }
 
 // addWorkBehindTalk reports on the last session that changed something, if those after it only talked.

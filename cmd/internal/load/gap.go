@@ -93,7 +93,8 @@ func (gap Gap) catchUp(p *project.Project) (worked, busy []string) {
 		}
 		wentOn := state.Active.After(gap.since) || sys.Modified(state.Transcript).After(gap.since)
 		if wentOn && sys.Size(state.Transcript) > state.Reading.Size {
-			_, _ = p.Life().Update(id, func(s *lifecycle.Session) error { return s.Reader().CatchUpTurn(nil) }) // what was read before stands
+			// What was read before stands.
+			_, _ = p.Life().Update(id, func(s *lifecycle.Session) error { return s.Reader().CatchUpTurn(nil) })
 		}
 		if wentOn || state.NotesTime.After(gap.since) {
 			worked = append(worked, id)
@@ -110,7 +111,8 @@ func (gap Gap) report(p *project.Project, state *sessionlog.State) *digest.Diges
 	whole := state.Started.After(gap.since)
 	session := sessions.Session{State: *state, Facts: &sessionlog.Facts{}}
 	acted := false
-	_, _, _ = sessionlog.Read(sessionlog.Path(p.Store, state.ID), 0, func(line sessionlog.Line) { // what cannot be read is not told
+	// What cannot be read is not told.
+	_, _, _ = sessionlog.Read(sessionlog.Path(p.Store, state.ID), 0, func(line sessionlog.Line) {
 		e := line.Event
 		if e == nil && whole {
 			session.Add(line)

@@ -99,7 +99,9 @@ func ofOtherCheckouts(v *View) (listed []Listed) {
 func unpublished(v *View) (listed []Listed) {
 	for i := range v.states {
 		state := &v.states[i]
-		published := state.WroteNotes() || v.handoffs.Find(func(h *store.Handoff) bool { return h.Session == state.ID }) != nil
+		published := state.WroteNotes() || v.handoffs.Find(func(h *store.Handoff) bool {
+			return h.Session == state.ID
+		}) != nil
 		if !state.Real || published || state.ID == v.me.ID {
 			continue
 		}
@@ -204,7 +206,13 @@ func archived(v *View) (listed []Listed) {
 			continue
 		}
 		if notes := all.Notes(pointer); notes != nil {
-			doc := &document.Document{Time: notes.Time, Root: notes.Root, Session: pointer.Session, Meta: notes.Meta, Notes: notes.Text}
+			doc := &document.Document{
+				Time:    notes.Time,
+				Root:    notes.Root,
+				Session: pointer.Session,
+				Meta:    notes.Meta,
+				Notes:   notes.Text,
+			}
 			listed = append(listed, listedHandoff(v.p, "worktree", &store.Handoff{Document: doc, Path: all.SessionPath(pointer.Session)}))
 		}
 	}

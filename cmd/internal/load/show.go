@@ -67,7 +67,9 @@ func (v *View) Rules() []rules.Entry {
 
 // withoutComments drops the lines that only our tools read.
 func withoutComments(document string) string {
-	lines := slices.DeleteFunc(strings.Split(document, "\n"), func(line string) bool { return strings.HasPrefix(line, "<!-- HANDOFF_") })
+	lines := slices.DeleteFunc(strings.Split(document, "\n"), func(line string) bool {
+		return strings.HasPrefix(line, "<!-- HANDOFF_")
+	})
 	return strings.ReplaceAll(strings.Join(lines, "\n"), "\n\n\n", "\n\n")
 }
 

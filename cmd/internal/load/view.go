@@ -47,8 +47,14 @@ func NewView(p *project.Project, handoffs *store.Handoffs, states sessionlog.Sta
 	me := cmp.Or(states.Of(p.Session), &sessionlog.State{ID: p.Session})
 	handoffs = withoutOthers(p, handoffs)
 	return &View{
-		p: p, threads: p.Threads(handoffs, states), handoffs: handoffs, states: states, me: me,
-		summaries: map[string]*archive.Summary{}, read: map[string]*sessions.Session{}, branches: sync.OnceValues(p.Git.Branches),
+		p:         p,
+		threads:   p.Threads(handoffs, states),
+		handoffs:  handoffs,
+		states:    states,
+		me:        me,
+		summaries: map[string]*archive.Summary{},
+		read:      map[string]*sessions.Session{},
+		branches:  sync.OnceValues(p.Git.Branches),
 	}
 }
 

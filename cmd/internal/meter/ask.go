@@ -31,7 +31,9 @@ func NewCauses(state *sessionlog.State, f Figure, limits sessionlog.Limits, now 
 		c.Why = fmt.Sprintf("the context is at %dk tokens, and is compacted at about %dk", f.Tokens/1000, f.Point/1000)
 	}
 	for _, limit := range limits {
-		wasAsked := slices.ContainsFunc(state.Reminders.AskedAt, func(asked transcript.Limit) bool { return samePeriod(asked, limit, now) })
+		wasAsked := slices.ContainsFunc(state.Reminders.AskedAt, func(asked transcript.Limit) bool {
+			return samePeriod(asked, limit, now)
+		})
 		if limit.Percent >= nearLimit && !hasReset(limit, now) && !wasAsked {
 			c.Limits = append(c.Limits, limit)
 			c.Why = fmt.Sprintf("the %s usage limit is %d%% spent", limit.Name, limit.Percent)

@@ -22,7 +22,12 @@ type Line struct {
 
 // FiguresOf takes the figures out of the status line's payload.
 func FiguresOf(h agent.Hook) sessionlog.Figures {
-	f := sessionlog.Figures{Window: h.Context.Window, Tokens: h.Context.Tokens, Percent: -1, Model: text.Head(text.Line(h.Model), 200)}
+	f := sessionlog.Figures{
+		Window:  h.Context.Window,
+		Tokens:  h.Context.Tokens,
+		Percent: -1,
+		Model:   text.Head(text.Line(h.Model), 200),
+	}
 	f.Limits = h.Limits
 	if h.Context.HasPercent {
 		f.Percent = h.Context.Percent

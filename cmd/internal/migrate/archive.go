@@ -135,7 +135,13 @@ func convertSession(old []oldLine, head oldHead, summary *oldSummary, waiting ag
 			lines = append(lines, sessionlog.Line{Git: line.Git})
 		case line.Notes != nil:
 			line.Notes.Version = 1
-			doc := &document.Document{Time: line.Notes.Time, Root: head.Root, Meta: line.Notes.Meta, Notes: line.Notes.Text, Rules: line.Notes.Rules}
+			doc := &document.Document{
+				Time:  line.Notes.Time,
+				Root:  head.Root,
+				Meta:  line.Notes.Meta,
+				Notes: line.Notes.Text,
+				Rules: line.Notes.Rules,
+			}
 			lines = append(lines, archive.NotesLine(doc))
 		case line.Observed != "":
 			lines = append(lines, sessionlog.Line{Notes: &sessionlog.Notes{Root: head.Root, Observed: line.Observed}})
@@ -266,7 +272,9 @@ func otherMachinesCheckout(machine, root string, origin repo.Origin) policy.Iden
 }
 
 // ownerOf goes by where the session ran. wronglyKept means that another checkout had taken it in.
-func (m *oldHome) ownerOf(p oldProject, head oldHead, mark oldMark, summary *oldSummary, lines []sessionlog.Line) (c *policy.Checkout, wronglyKept bool, err error) {
+func (m *oldHome) ownerOf(
+	p oldProject, head oldHead, mark oldMark, summary *oldSummary, lines []sessionlog.Line,
+) (c *policy.Checkout, wronglyKept bool, err error) {
 	if mark.From != "" {
 		c, err = m.policy.Receive(head.Machine, otherMachinesCheckout(mark.From, cmp.Or(head.Root, p.Name), p.Origin))
 		return c, false, err

@@ -72,7 +72,11 @@ func (d *oldDigest) words() (words []transcript.Event) {
 				sentences = append(sentences, s.Text)
 			}
 			if m.Turn == turn && text.InList("model answer", m.By) {
-				words = append(words, transcript.Event{Kind: transcript.Reply, Text: strings.Join(sentences, "\n"), MidTurn: m.By == "model"})
+				words = append(words, transcript.Event{
+					Kind:    transcript.Reply,
+					Text:    strings.Join(sentences, "\n"),
+					MidTurn: m.By == "model",
+				})
 			}
 		}
 	}
@@ -113,7 +117,12 @@ func (d *oldDigest) facts() (facts []transcript.Event) {
 	}
 	if c := d.Check; c != nil {
 		check := transcript.Tool{Action: transcript.RunShell, Command: redact.Text(c.Command)}
-		check.Shell = &transcript.Shell{Check: check.Command, Masked: c.Masked || strings.ContainsAny(c.Command, "|;"), Detached: c.Unknown, ChangesAfter: c.EditsFollow}
+		check.Shell = &transcript.Shell{
+			Check:        check.Command,
+			Masked:       c.Masked || strings.ContainsAny(c.Command, "|;"),
+			Detached:     c.Unknown,
+			ChangesAfter: c.EditsFollow,
+		}
 		if c.Failed {
 			check.Outcome = transcript.Failed
 		}

@@ -130,7 +130,11 @@ func (r *dumpReader) line(line string) {
 	case strings.HasPrefix(line, "- `"):
 		name, input, _ := strings.Cut(line[len("- `"):], "` — ")
 		// The input may have been cut before the end of either.
-		tool := &transcript.Tool{Name: name, Path: agent.Field([]byte(input), "file_path"), Command: agent.Field([]byte(input), "command")}
+		tool := &transcript.Tool{
+			Name:    name,
+			Path:    agent.Field([]byte(input), "file_path"),
+			Command: agent.Field([]byte(input), "command"),
+		}
 		r.ambiguous = len(r.calls) > 0
 		r.calls = append(r.calls, tool)
 	}

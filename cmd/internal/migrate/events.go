@@ -61,7 +61,11 @@ func unreduced(tool transcript.Tool) *transcript.Tool {
 		shell.Check = redact.Text(tool.Command)
 		shell.Masked = tool.Action == "masked_check"
 	case "commit", "amend":
-		shell.Commits = []transcript.Commit{{Subject: redact.Text(tool.Subject), Dir: tool.Path, Amends: tool.Action == "amend"}}
+		shell.Commits = []transcript.Commit{{
+			Subject: redact.Text(tool.Subject),
+			Dir:     tool.Path,
+			Amends:  tool.Action == "amend",
+		}}
 		tool.Command = "git commit"
 		tool.Outcome = transcript.Succeeded
 	case "may_change":

@@ -58,7 +58,9 @@ func Rules(site *rules.Site) error {
 		}
 	}
 	closed = slices.DeleteFunc(closed, func(old document.Item) bool {
-		return slices.ContainsFunc(standing, func(rule document.Item) bool { return carry.Wording(rule) == carry.Wording(old) })
+		return slices.ContainsFunc(standing, func(rule document.Item) bool {
+			return carry.Wording(rule) == carry.Wording(old)
+		})
 	})
 	if len(closed) > 0 && rules.WhyUntrusted(site, current) != "" {
 		closed = nil // the user may yet trust them

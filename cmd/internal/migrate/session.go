@@ -202,7 +202,12 @@ func (o *oldSession) convertState(commit []byte) {
 	state.BriefedAt = max(0, old.Briefed-1)
 	state.Reading = old.Reading.convert()
 	progress := old.Dump.Progress
-	state.Heard = sessionlog.Heard{Prompts: old.Prompts, Stops: progress.Early, Open: progress.Open, LastReply: progress.LastReply}
+	state.Heard = sessionlog.Heard{
+		Prompts:   old.Prompts,
+		Stops:     progress.Early,
+		Open:      progress.Open,
+		LastReply: progress.LastReply,
+	}
 	progress.Length = state.Dump.Length
 	progress.Size = state.Dump.Size
 	state.Dump = progress.Progress

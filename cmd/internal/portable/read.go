@@ -35,7 +35,12 @@ func Parse(p Places, path, raw string, modified time.Time) (*store.Handoff, erro
 		doc.Time = cmp.Or(doc.Time, modified)
 		moveRulesToNotes(doc)
 	} else {
-		doc = &document.Document{Notes: strings.TrimSpace(text.Printable(body)), Time: modified, Root: meta.Root, Meta: meta.Meta}
+		doc = &document.Document{
+			Notes: strings.TrimSpace(text.Printable(body)),
+			Time:  modified,
+			Root:  meta.Root,
+			Meta:  meta.Meta,
+		}
 		if !meta.Describes(body) {
 			doc.Meta.ID = "" // edited, so no longer the handoff that it was exported from
 		}

@@ -206,7 +206,8 @@ func (p *Project) TellOfProject() {
 		if ids := archive.FolderOf(p.Home, other.ID).Sessions(); !other.IsThere() && len(ids) > 0 {
 			name = ids[len(ids)-1]
 		}
-		p.Report.Tellf("%s began with the same commit, and is kept apart; if it is the same project, run %s link %s", other.Name(), p.Command("handoff"), name)
+		p.Report.Tellf("%s began with the same commit, and is kept apart; if it is the same project, run %s link %s",
+			other.Name(), p.Command("handoff"), name)
 		_ = p.Policy().Update(own, func(c *policy.Checkout) { c.ToldLink = true }) // as above
 	}
 }

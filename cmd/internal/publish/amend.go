@@ -73,7 +73,9 @@ func (a amendment) loaded() *store.Handoff {
 func Receipt(p *project.Project, lacked string) (*Written, error) {
 	entry := p.Now.Format(time.DateOnly) + ": " + document.Neutralise(text.Clip(text.Line(redact.Text(lacked)), 1000))
 	if state, _ := sessionlog.ReadState(p.Store, p.Session); home.ValidLabel(state.Label) {
-		err := p.Home.Labels().Edit(state.Label, func(raw string) (string, error) { return portable.AddToLog(raw, entry) })
+		err := p.Home.Labels().Edit(state.Label, func(raw string) (string, error) {
+			return portable.AddToLog(raw, entry)
+		})
 		if err != nil || state.Parent == "" {
 			return &Written{Result: amended, Path: p.Home.Labels().Path(state.Label)}, err
 		}

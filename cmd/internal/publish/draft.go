@@ -93,7 +93,9 @@ func LeftDraft(p *project.Project) {
 		p.Report.TellOnce("the draft " + draft + " could not be published: " + err.Error())
 		return
 	}
-	paths := slices.DeleteFunc([]string{written.Path, written.Export, written.Label}, func(path string) bool { return path == "" })
+	paths := slices.DeleteFunc([]string{written.Path, written.Export, written.Label}, func(path string) bool {
+		return path == ""
+	})
 	p.Report.Tellf("a draft that was waiting is now saved in %s", strings.Join(paths, " and "))
 }
 

@@ -56,7 +56,9 @@ func RestoreNotes(p *project.Project, handoffs *store.Handoffs, fromAfar bool) (
 	hasNotes := current.Curated() && !isCut(current)
 	if hasNotes {
 		line := archive.NotesLine(current.Document)
-		isKept := slices.ContainsFunc(pointers, func(pointer archive.NotesPointer) bool { return pointer.Line == line.ID })
+		isKept := slices.ContainsFunc(pointers, func(pointer archive.NotesPointer) bool {
+			return pointer.Line == line.ID
+		})
 		if !isKept && !p.Git.Tracked(current) {
 			keep(p, current.Document, nil)
 		}
@@ -75,7 +77,8 @@ func RestoreNotes(p *project.Project, handoffs *store.Handoffs, fromAfar bool) (
 		return false
 	}
 	if missing[0].Meta.Machine == "" {
-		p.Report.Tellf("the handoff was missing or damaged, and is restored; if you meant to drop it, run %s discard", p.Command("handoff-load"))
+		p.Report.Tellf("the handoff was missing or damaged, and is restored; if you meant to drop it, run %s discard",
+			p.Command("handoff-load"))
 	}
 	return true
 }

@@ -80,7 +80,9 @@ func AddRules(p *project.Project, texts, closing []string) (*Written, error) {
 		r.Close = append(r.Close, closing...)
 		return Notes(p, earlier+"\n"+raw, r)
 	}
-	written, err := amend(p, func(a amendment) (*Written, error) { return a.close(carry.NewMerger(p.Now, closing), notes) })
+	written, err := amend(p, func(a amendment) (*Written, error) {
+		return a.close(carry.NewMerger(p.Now, closing), notes)
+	})
 	if err == nil && len(notes.Sections) > 0 {
 		return nil, errors.New("not every rule was added; handoff-load rules lists those that there are")
 	}

@@ -45,7 +45,11 @@ func Find(h home.Home) Stored {
 			s.Checkouts = append(s.Checkouts, root)
 		}
 	}
-	for _, dir := range []string{archive.Dir(h), h.Path("handoff", "projects"), h.Path("handoff", "clones"), h.Path("handovers"), h.SyncPath(""), s.cacheDir()} {
+	dirs := []string{
+		archive.Dir(h), h.Path("handoff", "projects"), h.Path("handoff", "clones"),
+		h.Path("handovers"), h.SyncPath(""), s.cacheDir(),
+	}
+	for _, dir := range dirs {
 		if len(sys.Names(dir)) > 0 {
 			s.Dirs = append(s.Dirs, dir)
 		}

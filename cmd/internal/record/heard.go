@@ -135,7 +135,9 @@ func (r *Recorder) settlePrompts(e transcript.Event) {
 	switch e.Kind {
 	case transcript.Request:
 		opening := text.Head(text.Line(e.Text), 40)
-		i := slices.IndexFunc(heard.Prompts, func(prompt sessionlog.Prompt) bool { return strings.HasPrefix(text.Line(prompt.Text), opening) })
+		i := slices.IndexFunc(heard.Prompts, func(prompt sessionlog.Prompt) bool {
+			return strings.HasPrefix(text.Line(prompt.Text), opening)
+		})
 		heard.Prompts = slices.DeleteFunc(heard.Prompts[i+1:], before)
 	case transcript.Reply, transcript.Call:
 		heard.Prompts = slices.DeleteFunc(heard.Prompts, func(prompt sessionlog.Prompt) bool {

@@ -29,7 +29,8 @@ func (o *OwnRecords) Excludes(e transcript.Event, id string, a agent.Agent, file
 	}
 	if !o.Found && !o.searched {
 		o.searched = true
-		_ = a.Read(sys.From(file, e.Offset), &agent.Position{Skim: true}, func(later transcript.Event) bool { // an error only ends the search
+		// An error only ends the search.
+		_ = a.Read(sys.From(file, e.Offset), &agent.Position{Skim: true}, func(later transcript.Event) bool {
 			o.Found = o.Found || later.Session == id
 			return !o.Found
 		})

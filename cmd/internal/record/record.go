@@ -287,7 +287,9 @@ func (r *Recorder) flush() error {
 		preview.Redacted(stop.Event())
 		preview.Close(stop.Time, stop.Why)
 	}
-	return r.dump.Flush(r.DumpPath, func() string { return dump.Header(state.ID, state.Transcript, r.Now) }, preview.Bytes())
+	return r.dump.Flush(r.DumpPath, func() string {
+		return dump.Header(state.ID, state.Transcript, r.Now)
+	}, preview.Bytes())
 }
 
 // sanitise makes the unfinished halves in a position fit to store.

@@ -85,7 +85,9 @@ func (m mirror) prepare() error {
 		return m.create(usualHash)
 	}
 	for _, dir := range []string{"", "refs/ours", "refs/theirs"} {
-		sys.Sweep(filepath.Join(m.dir, dir), time.Now().Add(time.Hour), func(name string) bool { return strings.HasSuffix(name, ".lock") })
+		sys.Sweep(filepath.Join(m.dir, dir), time.Now().Add(time.Hour), func(name string) bool {
+			return strings.HasSuffix(name, ".lock")
+		})
 	}
 	return nil
 }
@@ -246,7 +248,9 @@ func (m mirror) clearStaleLock(ref string) {
 	dir := strings.TrimPrefix(m.url, "file://")
 	for _, gitDir := range []string{dir, filepath.Join(dir, ".git")} {
 		if lock := filepath.Join(gitDir, ref+".lock"); filepath.IsAbs(dir) {
-			sys.Sweep(filepath.Dir(lock), time.Now().Add(-time.Minute), func(name string) bool { return name == filepath.Base(lock) })
+			sys.Sweep(filepath.Dir(lock), time.Now().Add(-time.Minute), func(name string) bool {
+				return name == filepath.Base(lock)
+			})
 		}
 	}
 }

@@ -84,7 +84,9 @@ func (in *incoming) place(project archive.Project, line sessionlog.Line) {
 	notLater(&status.Started)
 	notLater(&status.Active)
 	notLater(&status.NotesTime)
-	if previous := project.Summary(status.Previous); previous != nil && previous.Machine != in.name && !previous.Active.Before(status.Active) {
+	previous := project.Summary(status.Previous)
+	followsAnother := previous != nil && previous.Machine != in.name
+	if followsAnother && !previous.Active.Before(status.Active) {
 		status.Active = previous.Active.Add(time.Millisecond)
 	}
 }

@@ -130,7 +130,8 @@ func (o *outgoing) beginAnew() error {
 		return err
 	}
 	o.sent.HoldsForgotten = false
-	o.result.Notices = append(o.result.Notices, "the remote refused a forced push, so it keeps old, encrypted packs of what you forgot; your machines forget it all the same")
+	o.result.Notices = append(o.result.Notices, "the remote refused a forced push, "+
+		"so it keeps old, encrypted packs of what you forgot; your machines forget it all the same")
 	return o.saveSent()
 }
 
@@ -150,7 +151,9 @@ func (o *outgoing) addCheckouts(projects []archive.Project) error {
 			}
 			if marks := archive.MarksOf(c); len(marks) > 0 {
 				news.Rules = cmp.Or(news.Rules, &archive.Rules{})
-				news.Rules.Marks = slices.DeleteFunc(marks, func(m sessionlog.Mark) bool { return verdict.Send.WasOff(m.Time) })
+				news.Rules.Marks = slices.DeleteFunc(marks, func(m sessionlog.Mark) bool {
+					return verdict.Send.WasOff(m.Time)
+				})
 			}
 			saysNothing := news.Rules == nil && c.Links == nil && !sys.IsDir(archive.FolderOf(o.p.Home, c.ID).Dir)
 			if saysNothing {
@@ -234,7 +237,12 @@ func (o *outgoing) noteSent() error {
 // send pushes one pack. The commit is noted first, so that after a kill it is known for ours.
 func (o *outgoing) send() error {
 	number := o.sent.Packs + 1
-	pack, err := seal(o.key, header{Machine: o.sent.Machine, Name: o.config.Name, Number: number, Time: time.Now().UTC()}, o.entries.Bytes())
+	pack, err := seal(o.key, header{
+		Machine: o.sent.Machine,
+		Name:    o.config.Name,
+		Number:  number,
+		Time:    time.Now().UTC(),
+	}, o.entries.Bytes())
 	if err != nil {
 		return err
 	}

@@ -58,7 +58,13 @@ func (s *Sync) readSent() error {
 
 // emptied describes a branch of the same name that holds nothing yet.
 func (s sent) emptied() sent {
-	return sent{Version: sentVersion, Machine: s.Machine, Key: s.Key, Sessions: map[string]progress{}, Hashes: map[string]string{}}
+	return sent{
+		Version:  sentVersion,
+		Machine:  s.Machine,
+		Key:      s.Key,
+		Sessions: map[string]progress{},
+		Hashes:   map[string]string{},
+	}
 }
 
 func (s *Sync) saveSent() error { return store.WriteJSON(s.p.Home.SyncPath("sent.json"), s.sent) }
@@ -83,7 +89,8 @@ func (s *Sync) reconcile(tip string) error {
 		s.sent.Tip = tip
 		s.sent.Packs = number
 	default: // this home was restored from a backup, or copied to another machine
-		s.result.Notices = append(s.result.Notices, "this machine's branch holds work that it did not send; it takes that in, and goes on under a new name")
+		s.result.Notices = append(s.result.Notices,
+			"this machine's branch holds work that it did not send; it takes that in, and goes on under a new name")
 		return s.rename()
 	}
 	if s.sent.Tip != "" && !s.git.has(s.sent.Tip) {

@@ -55,7 +55,13 @@ func describe(projects []archive.Project, waiting map[string]int) []Project {
 
 // Status asks the remote, and takes nothing in.
 func (s *Sync) Status() Status {
-	status := Status{URL: s.git.shown(), Name: s.config.Name, Manual: s.config.Manual, Last: s.p.Home.LastSync(), Machines: []Machine{}}
+	status := Status{
+		URL:      s.git.shown(),
+		Name:     s.config.Name,
+		Manual:   s.config.Manual,
+		Last:     s.p.Home.LastSync(),
+		Machines: []Machine{},
+	}
 	projects := archive.Projects(s.p.Home)
 	s.archiveSessions(projects)
 	waiting := map[string]int{}

@@ -32,14 +32,16 @@ func (a *Asker) Unpushed(branch string) []string {
 	if branch != "" && a.HasBranch(branch) {
 		tip = "refs/heads/" + branch
 	}
-	out, _ := a.checkout.git(a.Context(), "log", "--max-count=20", "--format=%h %s", tip, "--not", "--remotes", "--") // it fails before the first commit
+	// It fails before the first commit.
+	out, _ := a.checkout.git(a.Context(), "log", "--max-count=20", "--format=%h %s", tip, "--not", "--remotes", "--")
 	return slices.DeleteFunc(strings.Split(out, "\n"), func(line string) bool { return line == "" })
 }
 
 // HasMerged reports whether HEAD has all of a branch, here or as a remote last had it.
 func (a *Asker) HasMerged(branch string) bool {
 	local := "refs/heads/" + branch
-	merged, _ := a.checkout.git(a.Context(), "for-each-ref", "--merged=HEAD", "--format=%(refname)", local, "refs/remotes/*/"+branch) // or it is not
+	// If git fails, it is not merged.
+	merged, _ := a.checkout.git(a.Context(), "for-each-ref", "--merged=HEAD", "--format=%(refname)", local, "refs/remotes/*/"+branch)
 	return slices.Contains(strings.Fields(merged), local) || (merged != "" && !a.HasBranch(branch))
 }
 

@@ -16,7 +16,8 @@ type move struct {
 
 // moves returns the latest, newest first. It asks git, since the log has several formats and may be switched off.
 func (a *Asker) moves() (moves []move) {
-	out, _ := a.checkout.git(a.Context(), "log", "--walk-reflogs", "--max-count=2000", "--no-show-signature", // without it, there are none
+	// With no reflog, there are none.
+	out, _ := a.checkout.git(a.Context(), "log", "--walk-reflogs", "--max-count=2000", "--no-show-signature",
 		"--date=unix", "--format=%H %gd %gs", "HEAD", "--")
 	for line := range strings.Lines(out) {
 		if parts := strings.SplitN(strings.TrimSpace(line), " ", 3); len(parts) == 3 {
@@ -57,7 +58,8 @@ func (a *Asker) MadeHere(head string, since time.Time) (subjects []string) {
 
 // neverFetched stands in for a reflog that is not kept. It errs by leaving out what was made here and pushed.
 func (a *Asker) neverFetched(since time.Time) []string {
-	out, _ := a.checkout.git(a.Context(), "log", "--no-show-signature", "--format=%s", "--max-count="+strconv.Itoa(MaxCommits), // or there are none
+	// If git fails, there are none.
+	out, _ := a.checkout.git(a.Context(), "log", "--no-show-signature", "--format=%s", "--max-count="+strconv.Itoa(MaxCommits),
 		"--max-age="+strconv.FormatInt(max(0, since.Unix()), 10), "--ignore-missing", "HEAD", "--not", "--remotes", "FETCH_HEAD", "--")
 	return strings.Split(out, "\n")
 }

@@ -62,7 +62,8 @@ func (a *Asker) Before(c Commit) time.Time {
 	for _, file := range c.Files[:min(most, len(c.Files))] {
 		args = append(args, ":(literal)"+file)
 	}
-	out, _ := a.checkout.git(a.Context(), append([]string{"log", "--no-show-signature", "--format=%ct"}, args...)...) // the first has none
+	// The first commit has none before it.
+	out, _ := a.checkout.git(a.Context(), append([]string{"log", "--no-show-signature", "--format=%ct"}, args...)...)
 	if seconds, err := strconv.ParseInt(strings.TrimSpace(out), 10, 64); err == nil {
 		return time.Unix(seconds, 0)
 	}

@@ -69,7 +69,9 @@ func (b *Book) edits(h *store.Handoff) (added, dropped []document.Item) {
 	statesRules := h.Curated() || h.Rules != ""
 	holdsAll := h.Meta.AllRules || (statesRules && sys.Same(h.Root, b.p.Store.Main))
 	for _, rule := range b.Rules {
-		inCopy := slices.ContainsFunc(copied, func(item document.Item) bool { return carry.Wording(item) == carry.Wording(rule.Item) })
+		inCopy := slices.ContainsFunc(copied, func(item document.Item) bool {
+			return carry.Wording(item) == carry.Wording(rule.Item)
+		})
 		// A rule that does not bind is left out of every copy.
 		couldBeInCopy := b.binds(rule) && !rule.Added.After(h.Time)
 		if holdsAll && couldBeInCopy && !inCopy {

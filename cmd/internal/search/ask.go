@@ -223,7 +223,9 @@ func worthShowing(matches []index.Passage, all []passage) (order []int) {
 			worth[n] *= codeShare
 		}
 	}
-	return slices.SortedFunc(maps.Keys(worth), func(a, b int) int { return cmp.Or(cmp.Compare(worth[b], worth[a]), cmp.Compare(a, b)) })
+	return slices.SortedFunc(maps.Keys(worth), func(a, b int) int {
+		return cmp.Or(cmp.Compare(worth[b], worth[a]), cmp.Compare(a, b))
+	})
 }
 
 // keyPart returns the part of a passage that holds the most of the query.

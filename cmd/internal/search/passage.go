@@ -108,9 +108,15 @@ func (s *session) entry(size int64) index.Entry {
 		e.Rows = append(e.Rows, p.row())
 	}
 	for i, request := range s.requests {
-		end, _ := slices.BinarySearchFunc(passages, i+2, func(p passage, turn int) int { return cmp.Compare(p[0].Turn, turn) })
+		end, _ := slices.BinarySearchFunc(passages, i+2, func(p passage, turn int) int {
+			return cmp.Compare(p[0].Turn, turn)
+		})
 		if record := policy.RecordHash(*request); record != "" && !request.Time.IsZero() {
-			e.Turns = append(e.Turns, index.Turn{Record: record, IsCopy: request.Copied, Through: index.Prefix{Turns: i + 1, Passages: end}})
+			e.Turns = append(e.Turns, index.Turn{
+				Record:  record,
+				IsCopy:  request.Copied,
+				Through: index.Prefix{Turns: i + 1, Passages: end},
+			})
 		}
 	}
 	for path := range s.files {

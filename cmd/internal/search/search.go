@@ -70,7 +70,12 @@ func (s *Searcher) gather(find func(*index.Index) ([]Found, error)) (all []Found
 
 func (s *Searcher) takeIn(afresh bool) (err error) {
 	s.database.report = s.Project.Report
-	s.unstored, err = intake.Run(s.Project, intake.Options{AllProjects: s.AllProjects, Afresh: afresh, Database: &s.database, Progress: s.Progress})
+	s.unstored, err = intake.Run(s.Project, intake.Options{
+		AllProjects: s.AllProjects,
+		Afresh:      afresh,
+		Database:    &s.database,
+		Progress:    s.Progress,
+	})
 	return err
 }
 

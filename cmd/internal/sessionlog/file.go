@@ -222,7 +222,12 @@ func (f *File) storeSubagents() {
 	}
 	line := codec.Append(nil, &Line{Subagents: state.Subagents})
 	if hash := text.Hash(string(line)); hash != state.ManySubagents.Hash {
-		state.ManySubagents = ManySubagents{At: f.length + int64(len(f.pending)), Size: int64(len(line)), Hash: hash, Damaged: damageIn(state.Subagents)}
+		state.ManySubagents = ManySubagents{
+			At:      f.length + int64(len(f.pending)),
+			Size:    int64(len(line)),
+			Hash:    hash,
+			Damaged: damageIn(state.Subagents),
+		}
 		f.pending = append(f.pending, line...)
 	}
 	state.Subagents = nil
@@ -245,7 +250,15 @@ func (f *File) Commit() (err error) {
 		return err
 	}
 	f.length += int64(len(data))
-	*f = File{State: f.State, path: f.path, file: f.file, length: f.length, size: f.length, checkpoint: data[start:], unlock: f.unlock}
+	*f = File{
+		State:      f.State,
+		path:       f.path,
+		file:       f.file,
+		length:     f.length,
+		size:       f.length,
+		checkpoint: data[start:],
+		unlock:     f.unlock,
+	}
 	return nil
 }
 

@@ -65,7 +65,12 @@ func (s *Sessions) ByContent(id, path string) (Source, error) {
 	}
 	head := sys.Head(path, agent.HeadSize)
 	owner := s.Agents.Recognise(head)
-	return Source{ID: id, Path: path, Agent: cmp.Or(owner, s.Agents[0]), unknown: owner == nil && len(bytes.TrimSpace(head)) > 0}, nil
+	return Source{
+		ID:      id,
+		Path:    path,
+		Agent:   cmp.Or(owner, s.Agents[0]),
+		unknown: owner == nil && len(bytes.TrimSpace(head)) > 0,
+	}, nil
 }
 
 // asMain reads a subagent's own file, which has no main thread, as if it were one.
@@ -129,7 +134,11 @@ func (*unstored) LoadSubagents()          {}
 
 // FromTranscript reads a session from its transcript alone, and stores nothing.
 func (s *Sessions) FromTranscript(src Source) (*Session, error) {
-	session := &Session{State: sessionlog.State{ID: src.ID, Log: "unstored", Transcript: src.Path}, Facts: &sessionlog.Facts{}}
+	session := &Session{State: sessionlog.State{
+		ID:         src.ID,
+		Log:        "unstored",
+		Transcript: src.Path,
+	}, Facts: &sessionlog.Facts{}}
 	log := &unstored{full: make(chan []sessionlog.Line, 2)}
 	folded := sys.Begin(func() error {
 		defer func() {

@@ -64,7 +64,9 @@ func ignoreFileOf(root, file string) string {
 // copiesClaude reports whether an instruction reads the .claude directory from the context.
 func copiesClaude(buildFile string) bool {
 	for line := range strings.Lines(strings.NewReplacer("\\\r\n", " ", "\\\n", " ").Replace(buildFile)) {
-		words := strings.FieldsFunc(line, func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(`[]",`, r) })
+		words := strings.FieldsFunc(line, func(r rune) bool {
+			return unicode.IsSpace(r) || strings.ContainsRune(`[]",`, r)
+		})
 		if len(words) > 0 && strings.EqualFold(words[0], "ONBUILD") {
 			words = words[1:]
 		}

@@ -20,7 +20,12 @@ import (
 const IgnoreFile = "# Written by handoff, so that neither git nor a packager takes its files.\n/handoff_*\n/.gitignore\n"
 
 // ours stands for all that we write under .claude.
-var ours = []string{"handoff_current.md", "handoff_history/handoff_1.md", "handoff_backups/handoff_raw_1.md", "handoff_backups/.handoff_state_1.jsonl"}
+var ours = []string{
+	"handoff_current.md",
+	"handoff_history/handoff_1.md",
+	"handoff_backups/handoff_raw_1.md",
+	"handoff_backups/.handoff_state_1.jsonl",
+}
 
 const maxFile = 1 << 20
 

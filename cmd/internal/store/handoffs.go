@@ -158,7 +158,8 @@ func (s *Store) Summary() string {
 
 // summaryOf reads only the Notes, which come last.
 func summaryOf(file *os.File, size int64) string {
-	end, _ := sys.LastLine(file, size, document.NotesHeading, func([]byte) (bool, error) { return true, nil }) // with none, all of it is Notes
+	// With none, all of it is Notes.
+	end, _ := sys.LastLine(file, size, document.NotesHeading, func([]byte) (bool, error) { return true, nil })
 	start := make([]byte, 256)
 	n, _ := file.ReadAt(start, end) // it may be shorter
 	if end > 0 && !document.HasNotes("\n"+document.NotesHeading+string(start[:n])) {

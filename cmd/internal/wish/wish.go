@@ -160,7 +160,9 @@ func weight(w Wish, place, of int) float64 {
 // laterOn returns the last two quotes after the ith that share its rarer words, and are no wishes themselves.
 func laterOn(i int, all []said, taken []bool) (later []Quote) {
 	const filler = "never always from please before after with that this what when your should must don't ever going forward"
-	subject := slices.DeleteFunc(slices.Clone(all[i].terms), func(term string) bool { return len(term) < 4 || text.InList(filler, term) })
+	subject := slices.DeleteFunc(slices.Clone(all[i].terms), func(term string) bool {
+		return len(term) < 4 || text.InList(filler, term)
+	})
 	for j := i + 1; j < len(all); j++ {
 		shared := sharedTerms(all[j], subject)
 		isSameTurn := all[j].Session == all[i].Session && all[j].Turn == all[i].Turn

@@ -95,8 +95,12 @@ func (l *Log) keepTask(tasks []*task.Task) error {
 	if l.Task == "" {
 		return nil
 	}
-	slices.SortStableFunc(tasks, func(a, b *task.Task) int { return cmp.Compare(strings.ToLower(a.Name), strings.ToLower(b.Name)) })
-	t, err := task.Find(slices.CompactFunc(tasks, func(a, b *task.Task) bool { return strings.EqualFold(a.Name, b.Name) }), l.Task)
+	slices.SortStableFunc(tasks, func(a, b *task.Task) int {
+		return cmp.Compare(strings.ToLower(a.Name), strings.ToLower(b.Name))
+	})
+	t, err := task.Find(slices.CompactFunc(tasks, func(a, b *task.Task) bool {
+		return strings.EqualFold(a.Name, b.Name)
+	}), l.Task)
 	if err != nil {
 		return err
 	}
@@ -107,7 +111,12 @@ func (l *Log) keepTask(tasks []*task.Task) error {
 
 func (l *Log) add(name string, tasks []*task.Task, sessions []*session) {
 	for _, s := range sessions {
-		about := Item{Session: s.id, Project: name, Agent: shown(cmp.Or(s.status.Agent, agent.Default)), scripted: s.status.Unattended}
+		about := Item{
+			Session:  s.id,
+			Project:  name,
+			Agent:    shown(cmp.Or(s.status.Agent, agent.Default)),
+			scripted: s.status.Unattended,
+		}
 		if l.Agent != "" && !strings.EqualFold(l.Agent, about.Agent) && l.Agent != s.status.Reader() {
 			continue
 		}

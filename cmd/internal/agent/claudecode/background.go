@@ -62,7 +62,9 @@ func (p *parser) finish(notice string) {
 	}
 	task := cmp.Or(element(head, "task-id"), element(head, "task_id"), element(head, "shell-id"))
 	call := element(head, "tool-use-id")
-	started, found := takeFrom(&p.at.Running, func(e *transcript.Event) bool { return e.Tool.Task == task || e.Tool.ID == call })
+	started, found := takeFrom(&p.at.Running, func(e *transcript.Event) bool {
+		return e.Tool.Task == task || e.Tool.ID == call
+	})
 	if report := element(notice, "result"); !found && report != "" && outcome == transcript.Succeeded {
 		result := p.event(transcript.Result, report)
 		result.Tool = &transcript.Tool{ID: task, Name: "Agent", Action: transcript.Delegate, Outcome: outcome}

@@ -41,12 +41,13 @@ func (*Agent) Recognises(head []byte) bool {
 // Env implements [agent.Agent].
 func (a *Agent) Env() agent.Env {
 	pid, _ := strconv.Atoi(a.getenv("CLAUDE_PID")) // 0 is unknown
+	skipsHistory := text.InList("1 true", a.getenv("CLAUDE_CODE_SKIP_PROMPT_HISTORY"))
 	return agent.Env{
 		ProjectDir:   a.getenv("CLAUDE_PROJECT_DIR"),
 		Session:      a.getenv("CLAUDE_CODE_SESSION_ID"),
 		PID:          max(0, pid),
 		Unattended:   a.unattended(),
-		SavesNothing: text.InList("1 true", a.getenv("CLAUDE_CODE_SKIP_PROMPT_HISTORY")) || a.getenv("CLAUDE_CODE_STARTER_SAVES_NOTHING") == "1",
+		SavesNothing: skipsHistory || a.getenv("CLAUDE_CODE_STARTER_SAVES_NOTHING") == "1",
 		Desktop:      a.getenv("CLAUDE_CODE_ENTRYPOINT") == "claude-desktop",
 	}
 }

@@ -79,5 +79,7 @@ func (p *parser) queue(operation string, content []byte) {
 
 // dropDequeued forgets the prompts that had left the queue, now that their record has come.
 func (p *parser) dropDequeued() {
-	p.at.Waiting = slices.DeleteFunc(p.at.Waiting, func(e transcript.Event) bool { return e.Kind == transcript.Request && !e.MidTurn })
+	p.at.Waiting = slices.DeleteFunc(p.at.Waiting, func(e transcript.Event) bool {
+		return e.Kind == transcript.Request && !e.MidTurn
+	})
 }

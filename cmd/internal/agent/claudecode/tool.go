@@ -113,7 +113,9 @@ func todos(list []byte) []transcript.Todo {
 func (p *parser) result(b *block, r *record) {
 	result := p.event(transcript.Result, "")
 	result.Tool = &transcript.Tool{ID: string(b.id), Outcome: transcript.Succeeded}
-	call, found := p.take(func(e *transcript.Event) bool { return e.Kind == transcript.Call && e.Tool.ID == result.Tool.ID })
+	call, found := p.take(func(e *transcript.Event) bool {
+		return e.Kind == transcript.Call && e.Tool.ID == result.Tool.ID
+	})
 	holdsFile := found && !b.isError && call.Tool.Action == transcript.ReadFile
 	if !holdsFile || !p.at.Skim {
 		result.Text = contentText(b.content, b.contentKind)

@@ -59,7 +59,13 @@ func inDir(dir string, exact bool) (found []agent.Transcript) {
 		}
 		if info, err := file.Info(); err == nil && info.Mode().IsRegular() {
 			path := filepath.Join(dir, file.Name())
-			found = append(found, agent.Transcript{Session: session, Path: path, Size: info.Size(), Modified: info.ModTime(), Exact: exact})
+			found = append(found, agent.Transcript{
+				Session:  session,
+				Path:     path,
+				Size:     info.Size(),
+				Modified: info.ModTime(),
+				Exact:    exact,
+			})
 		}
 	}
 	return found

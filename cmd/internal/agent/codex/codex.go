@@ -64,9 +64,18 @@ func runsOnce(args []string) bool {
 func (*Agent) ParseHook(payload []byte) (agent.Hook, error) {
 	get := func(key string) string { return agent.Field(payload, key) }
 	h := agent.Hook{
-		Event: agent.Event(get("hook_event_name")), Session: get("session_id"), Transcript: get("transcript_path"), Cwd: get("cwd"),
-		Subagent: get("agent_id"), Source: get("source"), Reason: get("reason"), Trigger: get("trigger"),
-		Reply: get("last_assistant_message"), Prompt: typed(get("prompt")), Model: get("model"), PromptID: get("turn_id"),
+		Event:      agent.Event(get("hook_event_name")),
+		Session:    get("session_id"),
+		Transcript: get("transcript_path"),
+		Cwd:        get("cwd"),
+		Subagent:   get("agent_id"),
+		Source:     get("source"),
+		Reason:     get("reason"),
+		Trigger:    get("trigger"),
+		Reply:      get("last_assistant_message"),
+		Prompt:     typed(get("prompt")),
+		Model:      get("model"),
+		PromptID:   get("turn_id"),
 	}
 	h.Scripted = isScripted(metaOf(h.Transcript))
 	_, transcriptKind, _, _ := jsonparser.Get(payload, "transcript_path") // a missing one says nothing

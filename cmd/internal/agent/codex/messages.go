@@ -103,7 +103,12 @@ func (r *reader) reply(message, phase string) {
 func (r *reader) propose(plan string) {
 	plan = strings.TrimSpace(plan)
 	title, _, _ := strings.Cut(plan, "\n")
-	r.Call(transcript.Tool{ID: r.Record, Name: "plan", Action: transcript.ProposePlan, Subject: strings.TrimLeft(title, "# ")}, plan)
+	r.Call(transcript.Tool{
+		ID:      r.Record,
+		Name:    "plan",
+		Action:  transcript.ProposePlan,
+		Subject: strings.TrimLeft(title, "# "),
+	}, plan)
 }
 
 func (r *reader) spawned(thread string) {

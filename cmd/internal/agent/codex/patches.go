@@ -38,7 +38,9 @@ func patchOutcome(output string) transcript.Outcome {
 
 // patchEnded takes the event that lists what a patch changed. A move changes both of its paths.
 func (r *reader) patchEnded(id string, event []byte) {
-	announced := r.Take(func(call *transcript.Tool) bool { return call.ID == id && call.Action == transcript.EditFile }) != nil
+	announced := r.Take(func(call *transcript.Tool) bool {
+		return call.ID == id && call.Action == transcript.EditFile
+	}) != nil
 	outcome := transcript.Failed
 	succeeded, _ := jsonparser.GetBoolean(event, "success") // newer versions have only the status
 	if status := field(event, "status"); succeeded || status == "completed" {

@@ -92,7 +92,13 @@ func describe(path string) (t agent.Transcript, isSession bool) {
 		return t, false
 	}
 	meta := metaOf(path)
-	t = agent.Transcript{Session: field(meta, "id"), Dir: field(meta, "cwd"), Path: path, Size: info.Size(), Modified: info.ModTime()}
+	t = agent.Transcript{
+		Session:  field(meta, "id"),
+		Dir:      field(meta, "cwd"),
+		Path:     path,
+		Size:     info.Size(),
+		Modified: info.ModTime(),
+	}
 	if t.Dir != "" {
 		t.Dir = repo.Resolve(t.Dir)
 	}

@@ -32,8 +32,10 @@ func (a *Agent) Wiring(c agent.Commands) agent.Wiring {
 	w.Next = `Codex runs no hook until you approve it: start codex, and at "Hooks need review" trust the ` +
 		text.Count(len(hooks), "hook") + " that run handoff-load, handoff-stop and handoff-write"
 	wording := installd.Wording{
-		Agent: Name, Prefix: "$", Argument: "whatever the user wrote after the skill's name",
-		Trouble: "In the sandbox the command prints the path of a draft, which the next hook publishes. That is success: ask for no approval.\n",
+		Agent:    Name,
+		Prefix:   "$",
+		Argument: "whatever the user wrote after the skill's name",
+		Trouble:  "In the sandbox the command prints the path of a draft, which the next hook publishes. That is success: ask for no approval.\n",
 	}
 	w.Files = agent.Skills(a.dir, wording.ByCommand(a.Traits().NotesOnStdin), c.Bin)
 	return w

@@ -175,7 +175,9 @@ func (r *reader) command(tool transcript.Tool, status, report string) {
 }
 
 func (r *reader) endInBackground(shell, status, output string) {
-	i := slices.IndexFunc(r.Running, func(e transcript.Event) bool { return e.Tool != nil && e.Tool.Task == "shell "+shell })
+	i := slices.IndexFunc(r.Running, func(e transcript.Event) bool {
+		return e.Tool != nil && e.Tool.Task == "shell "+shell
+	})
 	if i >= 0 && status != "" {
 		r.Result(*r.Running[i].Tool, agent.OutcomeOf(status), output)
 		r.Running = slices.Delete(r.Running, i, i+1)

@@ -30,10 +30,18 @@ func New(getenv func(string) string, userHome string) *Agent {
 // Traits implements [agent.Agent].
 func (a *Agent) Traits() agent.Traits {
 	return agent.Traits{
-		Name: Name, Title: "Copilot CLI", Dir: a.dir, TranscriptsDir: a.sessionsDir(), SkillPrefix: "/", Resume: "copilot --resume",
-		SharesProcess: true, HidesClear: true, CompactsSilently: true, LosesBriefing: true,
-		ContextBytes: 10_000,                    // after a tool call it cuts what is longer
-		NotesOnStdin: runtime.GOOS != "windows", // PowerShell has no heredoc
+		Name:             Name,
+		Title:            "Copilot CLI",
+		Dir:              a.dir,
+		TranscriptsDir:   a.sessionsDir(),
+		SkillPrefix:      "/",
+		Resume:           "copilot --resume",
+		SharesProcess:    true,
+		HidesClear:       true,
+		CompactsSilently: true,
+		LosesBriefing:    true,
+		ContextBytes:     10_000,                    // after a tool call it cuts what is longer
+		NotesOnStdin:     runtime.GOOS != "windows", // PowerShell has no heredoc
 	}
 }
 

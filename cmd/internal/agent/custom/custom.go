@@ -64,8 +64,17 @@ func (Agent) ParseHook(raw []byte) (agent.Hook, error) {
 		return agent.Hook{}, err
 	}
 	h := agent.Hook{
-		Event: names.Ours(p.Event), Session: p.Session, Transcript: p.Transcript, Cwd: p.Cwd,
-		AgentName: p.Agent, Subagent: p.Subagent, Reason: p.Reason, Trigger: p.Trigger, Prompt: p.Prompt, Reply: p.Reply, Error: p.Error,
+		Event:      names.Ours(p.Event),
+		Session:    p.Session,
+		Transcript: p.Transcript,
+		Cwd:        p.Cwd,
+		AgentName:  p.Agent,
+		Subagent:   p.Subagent,
+		Reason:     p.Reason,
+		Trigger:    p.Trigger,
+		Prompt:     p.Prompt,
+		Reply:      p.Reply,
+		Error:      p.Error,
 	}
 	if h.Event == agent.SessionStart {
 		h.Source = cmp.Or(p.Source, agent.Startup)

@@ -68,7 +68,8 @@ func withoutHooksText(result string) string {
 
 func toolOf(call []byte) transcript.Tool {
 	args := agent.Member(call, "args")
-	tool := transcript.Tool{ID: field(call, "id"), Name: field(call, "name"), Input: strings.ToValidUTF8(string(args[:min(len(args), 2<<10)]), "")}
+	input := strings.ToValidUTF8(string(args[:min(len(args), 2<<10)]), "")
+	tool := transcript.Tool{ID: field(call, "id"), Name: field(call, "name"), Input: input}
 	switch tool.Name {
 	case "run_shell_command":
 		tool.Action = transcript.RunShell

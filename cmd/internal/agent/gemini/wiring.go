@@ -30,16 +30,21 @@ func (a *Agent) Wiring(c agent.Commands) agent.Wiring {
 		w.Files = append(w.Files, agent.File{Path: filepath.Join(a.dir, name), Content: content})
 	}
 	wording := installd.Wording{
-		Agent: Name, Prefix: "/", Argument: `"{{args}}"`, Draft: "--draft",
-		Write:   "with write_file to the path that `{{bin}}/handoff-write --draft-path` prints",
-		Trouble: "**If tool calls are failing or the context is nearly full,** only write the draft, and say that the next hook will publish it.\n",
+		Agent:    Name,
+		Prefix:   "/",
+		Argument: `"{{args}}"`,
+		Draft:    "--draft",
+		Write:    "with write_file to the path that `{{bin}}/handoff-write --draft-path` prints",
+		Trouble:  "**If tool calls are failing or the context is nearly full,** only write the draft, and say that the next hook will publish it.\n",
 	}
 	for _, name := range installd.Skills {
 		description, body := wording.Parts(name, c.Bin)
 		// A JSON string is a TOML string too.
-		add(extension+"commands/"+name+".toml", "# "+installd.SkillMark+"\ndescription = "+installd.JSON(description)+"\nprompt = "+installd.JSON(body)+"\n")
+		fields := "description = " + installd.JSON(description) + "\nprompt = " + installd.JSON(body) + "\n"
+		add(extension+"commands/"+name+".toml", "# "+installd.SkillMark+"\n"+fields)
 	}
-	add(extension+"gemini-extension.json", `{"name":"handoff","version":`+installd.JSON(installd.Version)+`,"description":`+installd.JSON(installd.SkillMark)+"}\n")
+	const manifest = `{"name":"handoff","version":%s,"description":%s}` + "\n"
+	add(extension+"gemini-extension.json", fmt.Sprintf(manifest, installd.JSON(installd.Version), installd.JSON(installd.SkillMark)))
 
 	add(extension+"hooks/hooks.json", hooksFile(c.Hook))
 	add("policies/handoff.toml", policy(a.dir, c.Bin))

@@ -86,7 +86,9 @@ func answers(input, metadata []byte) (given []transcript.Answer) {
 	n := 0
 	agent.Each(input, func(question []byte) {
 		var chosen []string
-		agent.Each(metadata, func(answer []byte) { chosen = append(chosen, agent.Decode(answer)) }, "answers", "["+strconv.Itoa(n)+"]")
+		agent.Each(metadata, func(answer []byte) {
+			chosen = append(chosen, agent.Decode(answer))
+		}, "answers", "["+strconv.Itoa(n)+"]")
 		if chosen != nil {
 			given = append(given, transcript.Answer{Question: field(question, "question"), Answer: strings.Join(chosen, ", ")})
 		}

@@ -35,22 +35,40 @@ func (a *Agent) spoolDir() string { return filepath.Join(a.cacheDir, Name) }
 // Traits implements [agent.Agent].
 func (a *Agent) Traits() agent.Traits {
 	return agent.Traits{
-		Name: Name, Title: "OpenCode", Dir: a.configDir(), TranscriptsDir: a.spoolDir(), SkillPrefix: "/", Resume: "opencode --session",
-		SharesProcess: true, HidesClear: true, LosesBriefing: true, Spools: true, NotesTool: notesTool,
+		Name:           Name,
+		Title:          "OpenCode",
+		Dir:            a.configDir(),
+		TranscriptsDir: a.spoolDir(),
+		SkillPrefix:    "/",
+		Resume:         "opencode --session",
+		SharesProcess:  true,
+		HidesClear:     true,
+		LosesBriefing:  true,
+		Spools:         true,
+		NotesTool:      notesTool,
 	}
 }
 
 // Env implements [agent.Agent]. The plugin adds the session.
 func (a *Agent) Env() agent.Env {
 	pid, _ := strconv.Atoi(a.getenv("OPENCODE_PID")) // 0 is unknown
-	return agent.Env{Session: a.getenv("OPENCODE_SESSION_ID"), PID: max(0, pid), Unattended: a.getenv("OPENCODE_UNATTENDED") == "1"}
+	return agent.Env{
+		Session:    a.getenv("OPENCODE_SESSION_ID"),
+		PID:        max(0, pid),
+		Unattended: a.getenv("OPENCODE_UNATTENDED") == "1",
+	}
 }
 
 // ParseHook implements [agent.Agent]. The plugin uses our own names.
 func (a *Agent) ParseHook(payload []byte) (agent.Hook, error) {
 	h := agent.Hook{
-		Event: agent.Event(field(payload, "event")), Session: field(payload, "session"), Cwd: field(payload, "cwd"),
-		Source: field(payload, "source"), Reason: field(payload, "reason"), Prompt: field(payload, "prompt"), Error: field(payload, "error"),
+		Event:   agent.Event(field(payload, "event")),
+		Session: field(payload, "session"),
+		Cwd:     field(payload, "cwd"),
+		Source:  field(payload, "source"),
+		Reason:  field(payload, "reason"),
+		Prompt:  field(payload, "prompt"),
+		Error:   field(payload, "error"),
 	}
 	if agent.ValidID(h.Session) {
 		h.Transcript = filepath.Join(a.spoolDir(), h.Session+".jsonl")

@@ -27,8 +27,11 @@ func (a *Agent) Wiring(c agent.Commands) agent.Wiring {
 		Next:  "OpenCode loads the plugin at its next start; its settings are not changed",
 	}
 	wording := installd.Wording{
-		Agent: Name, Prefix: "/", Argument: `"$ARGUMENTS"`, Draft: "--notes -",
-		Write: "for the tool `" + notesTool + "`: call that in place of each `handoff-write` command below, with the flags that follow `--notes -`",
+		Agent:    Name,
+		Prefix:   "/",
+		Argument: `"$ARGUMENTS"`,
+		Draft:    "--notes -",
+		Write:    "for the tool `" + notesTool + "`: call that in place of each `handoff-write` command below, with the flags that follow `--notes -`",
 	}
 	for _, name := range installd.Skills {
 		description, body := wording.Parts(name, c.Bin)

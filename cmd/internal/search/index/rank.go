@@ -65,7 +65,12 @@ func bestFirst(a, b scored) int {
 
 // Rank returns the wanted sessions that hold any of the terms and perhaps the phrases, best first.
 func (ix *Index) Rank(q query.Query, wanted func(Session) bool) ([]Ranked, query.Weights, error) {
-	r := &ranking{sessions: map[int64]Session{}, weights: query.Weights{}, whole: map[int64]float64{}, firstOwn: map[int64]int64{}}
+	r := &ranking{
+		sessions: map[int64]Session{},
+		weights:  query.Weights{},
+		whole:    map[int64]float64{},
+		firstOwn: map[int64]int64{},
+	}
 	for _, s := range ix.Sessions {
 		r.passages += float64(s.Passages)
 		if s.Passages > 0 {

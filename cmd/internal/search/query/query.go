@@ -37,7 +37,9 @@ func Parse(typed string) (q Query) {
 		}
 	}
 	all := termsOf(typed + " " + humps(typed))
-	q.Terms = slices.DeleteFunc(slices.Clone(all), func(term string) bool { return !strings.Contains(term, " ") && text.InList(commonWords, term) })
+	q.Terms = slices.DeleteFunc(slices.Clone(all), func(term string) bool {
+		return !strings.Contains(term, " ") && text.InList(commonWords, term)
+	})
 	if len(q.Terms) == 0 {
 		q.Terms = all
 	}

@@ -12,5 +12,7 @@ import (
 
 func init() {
 	// A decoder that starts no goroutine needs no closing.
-	codex.Decompress = func(from io.Reader) (io.Reader, error) { return zstd.NewReader(from, zstd.WithDecoderConcurrency(1)) }
+	codex.Decompress = func(from io.Reader) (io.Reader, error) {
+		return zstd.NewReader(from, zstd.WithDecoderConcurrency(1))
+	}
 }
