@@ -22,7 +22,7 @@ import (
 
 var (
 	rounds     = flag.Int("rounds", 201, "runs of each short process")
-	only       = flag.String("only", "hooks,agents,large,sessions,first,digest,memory,search,log,sync,projects,archived,against", "the parts to run")
+	only       = flag.String("only", "hooks,agents,large,sessions,tasks,first,digest,memory,search,log,sync,projects,archived,against", "the parts to run")
 	otherBuild = flag.String("against", "", "a folder of programs, such as an earlier release's, to set the per-turn ones against")
 )
 
@@ -46,6 +46,7 @@ func main() {
 			"hooks":    b.hooks,
 			"large":    b.large,
 			"sessions": b.sessions,
+			"tasks":    b.tasks,
 			"first":    b.first,
 			"digest":   b.digest,
 			"memory":   b.memory,
@@ -216,6 +217,24 @@ func (b *bench) sessions() {
 	}
 	t := interleave(*rounds, loads...)
 	compare("`handoff-load` after 1,000 sessions", t[1], t[0], "after 20", 1.1)
+}
+
+func (b *bench) tasks() {
+	var loads, lists []subject
+	for _, count := range []int{20, 200} {
+		s := b.started(fmt.Sprint("tasks", count), 100, 0)
+		for i := range count {
+			run(asHook(s.project, "", b.path("handoff"), "new", fmt.Sprint("task ", i)))
+			s = newSession(fmt.Sprint("task", i), s.project)
+			run(b.hook(s, "handoff-load", "SessionStart", `,"source":"startup"`))
+			run(b.end(s)())
+		}
+		loads = append(loads, b.load(s))
+		lists = append(lists, plain(s.project, b.path("handoff"), "tasks"))
+	}
+	t := interleave(*rounds, append(loads, lists...)...)
+	compare("`handoff-load` among 200 tasks", t[1], t[0], "among 20", 10)
+	compare("`handoff tasks`, 200 of them", t[3], t[2], "20", 10)
 }
 
 // first times the runs that meet transcripts which no hook has seen.
