@@ -53,7 +53,10 @@ func (b *bench) against() {
 	}
 	other := &bench{dir: b.path("other")}
 	must(os.CopyFS(other.dir, os.DirFS(*otherBuild)))
-	ours := b.perTurn(b.started("ours", 100, 100))
+	// How a program lies in the page cache can change its time by a fifth, so both are fresh copies.
+	own := &bench{dir: b.path("own")}
+	must(os.CopyFS(own.dir, os.DirFS(b.path("linked"))))
+	ours := own.perTurn(own.started("ours", 100, 100))
 	t := interleave(*rounds, append(ours, other.perTurn(other.started("theirs", 100, 100))...)...)
 	for i, name := range []string{"`handoff-statusline`", "`handoff-stop` at UserPromptSubmit", "`handoff-stop` after a 20 KB turn"} {
 		compare(name, t[i], t[len(ours)+i], "the other build", 1)
