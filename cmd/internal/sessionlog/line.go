@@ -9,7 +9,6 @@ import (
 	"cmp"
 	"io"
 	"os"
-	"strings"
 	"time"
 
 	"github.com/handoff-toolkit/handoff/cmd/internal/codec"
@@ -152,8 +151,7 @@ func Read(path string, offset int64, visit func(Line)) (end int64, damaged int, 
 
 func readLines(file io.ReaderAt, from, to int64, visit func(Line)) (damaged int, err error) {
 	var dir, branch string
-	lines := bufio.NewScanner(io.NewSectionReader(file, from, max(0, to-from)))
-	lines.Buffer(make([]byte, 0, min(max(0, to-from)+1, 64<<10)), 64<<20)
+	lines := linesOf(file, from, to)
 	for lines.Scan() {
 		var line Line
 		switch {
@@ -177,14 +175,26 @@ func readLines(file io.ReaderAt, from, to int64, visit func(Line)) (damaged int,
 
 // ReadNotes visits the lines that hold Notes, at a fraction of the cost of reading all.
 func ReadNotes(path string, visit func(Line)) error {
-	content, _, err := sys.Read(path, 1<<30)
-	for raw := range strings.Lines(content) {
+	file, info, err := sys.Open(path, os.O_RDONLY)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	lines := linesOf(file, 0, info.Size())
+	for lines.Scan() {
 		var line Line
-		if strings.HasPrefix(raw, `{"notes":`) && codec.Parse([]byte(raw), &line) == nil {
+		if bytes.HasPrefix(lines.Bytes(), []byte(`{"notes":`)) && codec.Parse(lines.Bytes(), &line) == nil {
 			visit(line)
 		}
 	}
-	return err
+	return lines.Err()
+}
+
+func linesOf(file io.ReaderAt, from, to int64) *bufio.Scanner {
+	size := max(0, to-from)
+	lines := bufio.NewScanner(io.NewSectionReader(file, from, size))
+	lines.Buffer(make([]byte, 0, min(size+1, 64<<10)), 64<<20)
+	return lines
 }
 
 // Events visits all of a log's events, and then those that its last status holds.
