@@ -35,14 +35,13 @@ const showsFile = /^\s*(cat|head|tail|sed|awk|nl|less|grep|rg|git (show|diff))\b
 const mostOutput = 8192
 
 class Session {
-  /** @param {SessionInfo} info @param {Session | undefined} parent */
-  constructor(info, parent) {
+  /** @param {SessionInfo} info @param {Session | undefined} root */
+  constructor(info, root) {
     this.id = info.id
     this.created = info.time.created
     /** @type {Session} the one whose file takes its rows */
-    this.root = parent?.root ?? this
-    /** @type {string} */
-    this.path = parent?.path ?? join(spool, info.id + ".jsonl")
+    this.root = root ?? this
+    this.path = join(spool, this.root.id + ".jsonl")
     this.started = false
     this.calledTool = false
     this.window = 0
@@ -181,7 +180,7 @@ class Plugin {
 
   /** @param {SessionInfo} info @returns {Session} */
   add(info) {
-    const session = new Session(info, this.sessions.get(info.parentID ?? ""))
+    const session = new Session(info, this.sessions.get(info.parentID ?? "")?.root)
     this.sessions.set(info.id, session)
     return session
   }
