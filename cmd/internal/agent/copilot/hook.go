@@ -118,7 +118,7 @@ func endsWithHook(path string) (ends bool) {
 }
 
 // Reply implements [agent.Agent].
-func (*Agent) Reply(w io.Writer, h agent.Hook, context, message string) (err error) {
+func (*Agent) Reply(w io.Writer, _ agent.Hook, context, message string) (err error) {
 	type progress struct {
 		Type    string `json:"type"`
 		Message string `json:"message"`
