@@ -70,8 +70,10 @@ func run(c *cli.Call) error {
 		return cli.PrintJSON(log.Requests())
 	case o.requests || o.learn:
 		return cli.Print(false, nil, log.RequestsText())
+	case o.asJSON:
+		return cli.PrintJSON(log.Items)
 	}
-	return cli.Print(o.asJSON, log.Items, log.Markdown())
+	return cli.Print(false, nil, log.Markdown())
 }
 
 func writePage(log *worklog.Log, path string) error {

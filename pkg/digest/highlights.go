@@ -43,6 +43,9 @@ func outcomeOfSession(d *Digest) string {
 	return ""
 }
 
+// ApprovedPlan opens a plan that the agent pastes into a new session as if the user had typed it.
+const ApprovedPlan = "Implement the following plan:"
+
 // subjectOfSession is the first request that says enough to stand for the rest.
 func subjectOfSession(d *Digest) string {
 	const enough = 20
@@ -51,7 +54,7 @@ func subjectOfSession(d *Digest) string {
 		if r.Withdrawn || r.Rewound {
 			continue
 		}
-		request := strings.TrimLeft(strings.TrimPrefix(r.Text, "Implement the following plan:"), "# ")
+		request := strings.TrimLeft(strings.TrimPrefix(r.Text, ApprovedPlan), "# ")
 		request, _, _ = strings.Cut(request, " ## ")
 		subject = cmp.Or(subject, request)
 		if text.Length(request) >= enough {

@@ -81,3 +81,6 @@ func ClipLines(s string, n int) string {
 	}
 	return head[:i] + "\n…" + tail[j:]
 }
+
+// OpeningCharacters is [Opening] for a limit of n characters.
+func OpeningCharacters(s string, n int) string { return Opening(s, len(Characters(s, n))) }

@@ -199,3 +199,14 @@ func OutcomeOf(status string) transcript.Outcome {
 	}
 	return transcript.Failed
 }
+
+// IsTrue reports whether the value at a path of keys is. What is missing is not.
+func IsTrue(object []byte, keys ...string) bool {
+	value, _ := jsonparser.GetBoolean(object, keys...)
+	return value
+}
+
+// InputOf returns as much of a call's arguments as is shown.
+func InputOf(arguments []byte) string {
+	return strings.ToValidUTF8(string(arguments[:min(len(arguments), maxInput)]), "")
+}

@@ -2,8 +2,6 @@
 package agents
 
 import (
-	"path/filepath"
-
 	"github.com/handoff-toolkit/handoff/cmd/internal/agent"
 	"github.com/handoff-toolkit/handoff/cmd/internal/agent/claudecode"
 	"github.com/handoff-toolkit/handoff/cmd/internal/agent/codex"
@@ -21,7 +19,7 @@ func All(getenv func(string) string, h home.Home) agent.All {
 		codex.New(getenv, h.UserHome),
 		gemini.New(getenv, h.UserHome),
 		copilot.New(getenv, h.UserHome),
-		opencode.New(getenv, h.UserHome, filepath.Dir(h.DraftsDir())),
+		opencode.New(getenv, h.UserHome, h.CacheDir()),
 		custom.Agent{},
 	}
 }

@@ -115,10 +115,13 @@ func (h Home) MarkTold(id, notice string) (first bool) {
 	return !errors.Is(err, os.ErrExist)
 }
 
-// DraftsDir is where the model may write with no prompt.
-func (h Home) DraftsDir() string {
-	return filepath.Join(cmp.Or(h.UserHome, os.DevNull), ".cache", "handoff", "drafts")
+// CacheDir holds what is ours and short-lived, or can be made again.
+func (h Home) CacheDir() string {
+	return filepath.Join(cmp.Or(h.UserHome, os.DevNull), ".cache", "handoff")
 }
+
+// DraftsDir is where the model may write with no prompt.
+func (h Home) DraftsDir() string { return filepath.Join(h.CacheDir(), "drafts") }
 
 // MakeDraftsDir creates it before the client can, which would leave it open to others.
 func (h Home) MakeDraftsDir() error { return sys.MakeDirs(h.DraftsDir()) }

@@ -14,7 +14,7 @@ import (
 
 // IndexPath names a project's index.
 func (h Home) IndexPath(project string) string {
-	return filepath.Join(filepath.Dir(h.DraftsDir()), "index", project+".db")
+	return filepath.Join(h.CacheDir(), "index", project+".db")
 }
 
 // LockIndex waits long enough for another run's indexing of a large archive.

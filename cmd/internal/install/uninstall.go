@@ -177,8 +177,7 @@ func (rm remover) planRemoval(p *Plan, r *record) error {
 		}
 	}
 	p.set(rm.recordPath(), r.stored, file{}).silent = true
-	drafts := rm.home.DraftsDir()
-	p.emptied = append(p.emptied, filepath.Dir(rm.recordPath()), drafts, filepath.Dir(drafts))
+	p.emptied = append(p.emptied, filepath.Dir(rm.recordPath()), rm.home.DraftsDir(), rm.home.CacheDir())
 	return rm.planMarker(p, file{})
 }
 

@@ -156,7 +156,8 @@ func (v *View) findTask(tasks []*task.Task, name string) (*task.Task, error) {
 		return t, err
 	}
 	id, _ := sessions.Complete(name, v.p.Sessions().IDs(v.states)) // several are none
-	if t = v.task(v.taskOf(id)); t == nil {
+	t = v.task(v.taskOf(id))
+	if t == nil {
 		return nil, err
 	}
 	return t, nil

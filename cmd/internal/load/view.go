@@ -160,8 +160,7 @@ func (v *View) recall(s *thread.PastSession) (report briefing.Report, left *sess
 	if session := v.session(s.State); session != nil {
 		d := session.Report("")
 		// No hook asked git at its end, so git's word now is the best that there is.
-		ranHere := s.State.Machine == "" && s.State.Worktree == v.p.Store.Worktree()
-		if d != nil && session.Changes == nil && ranHere {
+		if d != nil && session.Changes == nil && s.State.RanIn(v.p.Store.Worktree()) {
 			d.Merge(changes.Now(v.p.Git.Asker, d))
 		}
 		return briefing.Report{Digest: d}, session.Changes

@@ -112,7 +112,7 @@ func (p *Project) hasWorkOf(s *thread.PastSession) bool {
 	if session, _ := p.Sessions().Of(s.State); session != nil && session.Changes != nil { // nothing may be left of it
 		left = *session.Changes
 	}
-	ranHere := s.State.Machine == "" && s.State.Worktree == p.Store.Worktree()
+	ranHere := s.State.RanIn(p.Store.Worktree())
 	wasCheckedOut := left.Branch == s.Branch || p.Git.LastOn(s.Branch, time.Time{}) != ""
 	if ranHere && !wasCheckedOut { // the transcript names a branch of some other repository, into which the model went
 		return true

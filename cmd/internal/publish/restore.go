@@ -100,8 +100,9 @@ func wanted(p *project.Project, handoffs *store.Handoffs, pointers []archive.Not
 		writtenHere := pointer.Root == p.Store.Root || hasMoved(p, pointer)
 		onThisBranch := pointer.Branch == p.Git.Branch()
 		isOurs := pointer.Own && !isAfar && writtenHere
-		hasArrived := isAfar && (onThisBranch || !p.Store.Linked())
-		applies := (own && isOurs) || (fromAfar && hasArrived)
+		belongsHere := onThisBranch || !p.Store.Linked()
+		hasArrived := fromAfar && isAfar && belongsHere
+		applies := (own && isOurs) || hasArrived
 		if !applies || seen[pointer.Thread] {
 			continue
 		}

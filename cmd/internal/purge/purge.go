@@ -47,7 +47,7 @@ func Find(h home.Home) Stored {
 	}
 	dirs := []string{
 		archive.Dir(h), h.Path("handoff", "projects"), h.Path("handoff", "clones"),
-		h.Path("handovers"), h.SyncPath(""), s.cacheDir(),
+		h.Path("handovers"), h.SyncPath(""), s.home.CacheDir(),
 	}
 	for _, dir := range dirs {
 		if len(sys.Names(dir)) > 0 {
@@ -56,8 +56,6 @@ func Find(h home.Home) Stored {
 	}
 	return s
 }
-
-func (s Stored) cacheDir() string { return filepath.Dir(s.home.DraftsDir()) }
 
 // Delete removes it all, and returns the files that stay because they are the user's.
 func (s Stored) Delete() (kept []string, err error) {
@@ -73,7 +71,7 @@ func (s Stored) Delete() (kept []string, err error) {
 		}
 	}
 	_ = os.Remove(s.home.Path("handovers")) // it stays if it holds another tool's
-	d.remove(s.cacheDir(), nil)
+	d.remove(s.home.CacheDir(), nil)
 	if d.err != nil { // the records lead to what is left
 		return d.kept, d.err
 	}

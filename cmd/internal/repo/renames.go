@@ -45,7 +45,8 @@ func follow(records []string, path string) (former []Rename) {
 			records = records[1:]
 			continue
 		}
-		from, to := records[1], records[2]
+		from := records[1]
+		to := records[2]
 		records = records[3:]
 		if slices.Contains(names, to) || strings.HasPrefix(to, path+"/") {
 			names = append(names, from)

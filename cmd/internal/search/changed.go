@@ -31,10 +31,12 @@ func (s *Searcher) File(path string) ([]Hit, error) {
 	}
 	found, err := s.gather(changing(names))
 	return s.hits(found, usualLookups, func(f Found, session *session) (int, []Part) {
-		turn, subject := -1, ""
+		turn := -1
+		subject := ""
 		for _, name := range names {
 			if last := session.lastChange(name, until[name]); last > turn {
-				turn, subject = last, filepath.Base(name)
+				turn = last
+				subject = filepath.Base(name)
 			}
 		}
 		if turn < 0 || (turn > 0 && turn <= f.Copied.Turns) {

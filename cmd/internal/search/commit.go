@@ -18,7 +18,8 @@ func (s *Searcher) Commit(rev string) ([]Hit, error) {
 	const shortHash = 7
 	wanted, err := s.Project.Git.Commit(rev)
 	if err != nil {
-		if wanted.Hash = strings.ToLower(rev); len(rev) < shortHash || !text.IsHex(wanted.Hash) {
+		wanted.Hash = strings.ToLower(rev)
+		if len(rev) < shortHash || !text.IsHex(wanted.Hash) {
 			return nil, fmt.Errorf("git knows no commit %q here", rev)
 		}
 	}

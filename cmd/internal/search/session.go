@@ -141,8 +141,7 @@ func (s *session) addEvent(e transcript.Event) {
 	case transcript.Request:
 		s.requests = append(s.requests, &e)
 		s.turns = len(s.requests)
-		// The agent pastes an approved plan into a new session as if the user had typed it.
-		if plan, isPlan := strings.CutPrefix(e.Text, "Implement the following plan:"); isPlan {
+		if plan, isPlan := strings.CutPrefix(e.Text, digest.ApprovedPlan); isPlan {
 			s.say(aPlan, plan)
 		} else {
 			s.say(byUser, e.Text)

@@ -275,6 +275,9 @@ func (s *State) Continue(meta document.Meta, now time.Time) {
 	s.ParentTime = now
 }
 
+// RanIn reports whether the session ran in a worktree on this machine.
+func (s *State) RanIn(worktree string) bool { return s.Machine == "" && s.Worktree == worktree }
+
 // SawTranscript reports whether one has ever been read.
 func (s *State) SawTranscript() bool { return s.Reading.Size > 0 || s.Events > 0 }
 

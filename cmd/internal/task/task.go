@@ -126,7 +126,7 @@ func OfBranch(branch string) string {
 
 func openingOf(request string) string {
 	first := append(text.Sentences(request), "")[0]
-	return strings.TrimRight(text.Opening(first, len(text.Characters(first, 40))), ".。 ")
+	return strings.TrimRight(text.OpeningCharacters(first, 40), ".。 ")
 }
 
 // CleanName makes a name of any text.

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/handoff-toolkit/handoff/pkg/digest"
 	"github.com/handoff-toolkit/handoff/pkg/text"
 )
 
@@ -94,7 +95,7 @@ func (p *page) drawTimeline() {
 
 // request shows what was typed as it is. A plan is the model's prose.
 func request(s string) string {
-	if plan, isPlan := strings.CutPrefix(s, approvedPlan); isPlan {
+	if plan, isPlan := strings.CutPrefix(s, digest.ApprovedPlan); isPlan {
 		return prose(plan)
 	}
 	return text.Opening(s, 2000)
@@ -104,7 +105,8 @@ func request(s string) string {
 func prose(s string) string {
 	var lines []string
 	for line := range strings.Lines(text.Opening(safe(text.ClipLines(s, 8<<10)), 600)) {
-		if line = strings.TrimRight(strings.TrimLeft(line, "#"), " \n"); line != "" {
+		line = strings.TrimRight(strings.TrimLeft(line, "#"), " \n")
+		if line != "" {
 			lines = append(lines, strings.TrimPrefix(strings.ReplaceAll(line, "**", ""), " "))
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/handoff-toolkit/handoff/cmd/internal/agent"
+	"github.com/handoff-toolkit/handoff/pkg/digest"
 	"github.com/handoff-toolkit/handoff/pkg/text"
 )
 
@@ -85,17 +86,14 @@ func (l *Log) Totals() (totals []Total) {
 // nothing is what an empty period says.
 const nothing = "Nothing was recorded in this period."
 
-const approvedPlan = "Implement the following plan:"
-
 // gist is a request on one line. That of a plan is its title.
 func gist(request string) string {
 	const most = 140
-	if plan, isPlan := strings.CutPrefix(request, approvedPlan); isPlan {
+	if plan, isPlan := strings.CutPrefix(request, digest.ApprovedPlan); isPlan {
 		title, _, _ := strings.Cut(strings.TrimLeft(plan, "# \n"), "\n")
 		request = "Plan: " + strings.TrimPrefix(title, "Plan: ")
 	}
-	line := text.Line(request)
-	return text.Opening(line, len(text.Characters(line, most)))
+	return text.OpeningCharacters(text.Line(request), most)
 }
 
 // goAhead is the length below which a request says nothing by itself.

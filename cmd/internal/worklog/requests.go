@@ -50,7 +50,7 @@ func (l *Log) Requests() []*Said {
 func (l *Log) quotes() (quotes []wish.Quote, typed []string) {
 	for _, item := range l.Items {
 		for _, turn := range item.Turns {
-			if item.scripted || turn.Request == "" || strings.HasPrefix(turn.Request, approvedPlan) {
+			if item.scripted || turn.Request == "" || strings.HasPrefix(turn.Request, digest.ApprovedPlan) {
 				continue
 			}
 			sentences := digest.Instructions(turn.Request)
@@ -111,8 +111,10 @@ func (l *Log) RequestsText() string {
 	const closing = 200
 	room := Room - len(page) - closing
 	fits := map[*Said]bool{}
-	for _, s := range slices.SortedStableFunc(slices.Values(all), func(a, b *Said) int { return cmp.Compare(b.worth(), a.worth()) }) {
-		if room -= len(s.line()); room >= 0 {
+	worthiestFirst := func(a, b *Said) int { return cmp.Compare(b.worth(), a.worth()) }
+	for _, s := range slices.SortedStableFunc(slices.Values(all), worthiestFirst) {
+		room -= len(s.line())
+		if room >= 0 {
 			fits[s] = true
 		}
 	}
@@ -155,5 +157,5 @@ func (s *Said) line() string {
 	if s.Count > 1 {
 		when = fmt.Sprintf("%d times in %s, last on %s", s.Count, text.Count(len(s.Sessions), "session"), when)
 	}
-	return "- " + literal(text.Opening(s.Text, len(text.Characters(s.Text, most)))) + " (" + when + ")\n"
+	return "- " + literal(text.OpeningCharacters(s.Text, most)) + " (" + when + ")\n"
 }

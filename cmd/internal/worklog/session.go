@@ -150,7 +150,8 @@ func (t *Turn) addFile(root, path string) {
 	if name, inside := repo.Within(root, path); inside {
 		path = name
 	}
-	if path = shown(path); !slices.Contains(t.Files, path) {
+	path = shown(path)
+	if !slices.Contains(t.Files, path) {
 		t.Files = append(t.Files, path)
 	}
 }

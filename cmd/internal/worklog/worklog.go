@@ -142,8 +142,10 @@ func (l *Log) add(name string, tasks []*task.Task, sessions []*session) {
 func (q *Query) end() time.Time { return cmp.Or(q.Until, time.Now().AddDate(100, 0, 0)) }
 
 func heading(item *Item, t *task.Task, status sessionlog.Status) string {
+	hasName := t != nil && (t.Named || task.OfBranch(t.Branch) != "")
+	wasPlaced := t != nil && status.Task != ""
 	switch {
-	case t != nil && (t.Named || status.Task != "" || task.OfBranch(t.Branch) != ""):
+	case hasName || wasPlaced:
 		return item.Task
 	case status.Task == archive.Scripts:
 		return "Run by scripts"

@@ -5,11 +5,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/handoff-toolkit/handoff/cmd/internal/agent"
 	"github.com/handoff-toolkit/handoff/pkg/text"
 	"github.com/handoff-toolkit/handoff/pkg/transcript"
 )
-
-const maxRunning = 16
 
 // launch turns the result of a command that went on in the background into what it is: a start.
 func (p *parser) launch(result *transcript.Event) {
@@ -29,8 +28,7 @@ func (p *parser) launch(result *transcript.Event) {
 	running := *result
 	running.Text = ""
 	running.Tool = new(*tool)
-	c := p.at
-	c.Running = append(c.Running[max(0, len(c.Running)+1-maxRunning):], running)
+	p.at.AddRunning(running)
 }
 
 func wordAfter(s, label string) string {
@@ -62,9 +60,7 @@ func (p *parser) finish(notice string) {
 	}
 	task := cmp.Or(element(head, "task-id"), element(head, "task_id"), element(head, "shell-id"))
 	call := element(head, "tool-use-id")
-	started, found := takeFrom(&p.at.Running, func(e *transcript.Event) bool {
-		return e.Tool.Task == task || e.Tool.ID == call
-	})
+	started, found := p.at.TakeRunning(func(tool *transcript.Tool) bool { return tool.Task == task || tool.ID == call })
 	if report := element(notice, "result"); !found && report != "" && outcome == transcript.Succeeded {
 		result := p.event(transcript.Result, report)
 		result.Tool = &transcript.Tool{ID: task, Name: "Agent", Action: transcript.Delegate, Outcome: outcome}
@@ -72,7 +68,7 @@ func (p *parser) finish(notice string) {
 	}
 	if !found {
 		if task = text.Head(task, 80); task != "" && !slices.Contains(p.at.Ended, task) {
-			p.at.Ended = append(p.at.Ended[max(0, len(p.at.Ended)+1-maxRunning):], task)
+			p.at.Ended = append(p.at.Ended[max(0, len(p.at.Ended)+1-agent.MaxRunning):], task)
 		}
 		return
 	}

@@ -14,7 +14,6 @@ import (
 const (
 	// maxWaiting bounds the halves of pairs that are kept. Real turns run a few dozen calls at once.
 	maxWaiting = 256
-	maxInput   = 2 << 10
 )
 
 func (p *parser) call(b *block) {
@@ -56,7 +55,7 @@ func (p *parser) call(b *block) {
 	}
 	shown := *tool
 	if !p.at.Skim {
-		shown.Input = strings.ToValidUTF8(string(b.input[:min(len(b.input), maxInput)]), "")
+		shown.Input = agent.InputOf(b.input)
 	}
 	call := p.event(transcript.Call, plan)
 	call.Tool = &shown

@@ -3,7 +3,6 @@ package codex
 import (
 	"cmp"
 	"encoding/json"
-	"slices"
 	"strings"
 
 	"github.com/handoff-toolkit/handoff/cmd/internal/agent"
@@ -13,9 +12,6 @@ import (
 
 // inScript names a command that a script was seen to hold.
 const inScript = "exec"
-
-// maxRunning bounds the commands that are remembered after their turn.
-const maxRunning = 16
 
 func shellCall(id, command string) transcript.Tool {
 	return transcript.Tool{ID: id, Name: "shell", Action: transcript.RunShell, Command: command}
@@ -47,8 +43,8 @@ func (r *reader) commandEnded(id string, event []byte) {
 		matched = matched || same
 		return same
 	})
-	if left, wasLeft := r.takeRunning(func(call *transcript.Tool) bool { return call.ID == id }); wasLeft {
-		tool.Task = left.Task
+	if left, wasLeft := r.TakeRunning(func(call *transcript.Tool) bool { return call.ID == id }); wasLeft {
+		tool.Task = left.Tool.Task
 	} else if !matched {
 		r.Call(tool, "")
 		r.TakeID(id)
@@ -147,9 +143,9 @@ func (r *reader) polled(session, raw string) {
 		r.Remember(tool.ID)
 		r.Result(tool, exitOutcome(rep.exitCode), rep.output)
 	}
-	if tool, wasLeft := r.takeRunning(runs); wasLeft {
-		r.Remember(tool.ID)
-		r.Result(tool, exitOutcome(rep.exitCode), rep.output)
+	if left, wasLeft := r.TakeRunning(runs); wasLeft {
+		r.Remember(left.Tool.ID)
+		r.Result(*left.Tool, exitOutcome(rep.exitCode), rep.output)
 	}
 }
 
@@ -157,16 +153,6 @@ func (r *reader) polled(session, raw string) {
 func (r *reader) leaveRunning() {
 	for _, tool := range r.Take(func(call *transcript.Tool) bool { return call.Task != "" && call.Action == transcript.RunShell }) {
 		r.Result(tool, transcript.Started, "")
-		r.Running = append(r.Running[max(0, len(r.Running)+1-maxRunning):], transcript.Event{Kind: transcript.Call, Tool: &tool})
+		r.AddRunning(transcript.Event{Kind: transcript.Call, Tool: &tool})
 	}
-}
-
-func (r *reader) takeRunning(match func(*transcript.Tool) bool) (tool transcript.Tool, found bool) {
-	i := slices.IndexFunc(r.Running, func(e transcript.Event) bool { return e.Tool != nil && match(e.Tool) })
-	if i < 0 {
-		return tool, false
-	}
-	tool = *r.Running[i].Tool
-	r.Running = slices.Delete(r.Running, i, i+1)
-	return tool, true
 }

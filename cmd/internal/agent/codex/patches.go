@@ -5,6 +5,7 @@ import (
 
 	"github.com/buger/jsonparser"
 
+	"github.com/handoff-toolkit/handoff/cmd/internal/agent"
 	"github.com/handoff-toolkit/handoff/pkg/text"
 	"github.com/handoff-toolkit/handoff/pkg/transcript"
 )
@@ -42,7 +43,7 @@ func (r *reader) patchEnded(id string, event []byte) {
 		return call.ID == id && call.Action == transcript.EditFile
 	}) != nil
 	outcome := transcript.Failed
-	succeeded, _ := jsonparser.GetBoolean(event, "success") // newer versions have only the status
+	succeeded := agent.IsTrue(event, "success") // newer versions have only the status
 	if status := field(event, "status"); succeeded || status == "completed" {
 		outcome = transcript.Succeeded
 	} else if status == "declined" {

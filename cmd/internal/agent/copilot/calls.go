@@ -2,7 +2,6 @@ package copilot
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 
 	"github.com/buger/jsonparser"
@@ -54,7 +53,7 @@ func toolOf(data []byte) transcript.Tool {
 		tool.Action = transcript.LookUp
 		fallthrough
 	default:
-		tool.Input = strings.ToValidUTF8(string(args[:min(len(args), 2<<10)]), "")
+		tool.Input = agent.InputOf(args)
 	}
 	return tool
 }
@@ -95,7 +94,7 @@ func refuser(verdict string) string {
 }
 
 func (r *reader) complete(tool transcript.Tool, data []byte) {
-	if !isTrue(data, "success") {
+	if !agent.IsTrue(data, "success") {
 		r.fail(tool, agent.Member(data, "error"))
 		return
 	}
@@ -160,7 +159,6 @@ func cutReport(report string) (output, shell, status string) {
 
 // command goes by the exit status, since the call of a command that failed is a success too.
 func (r *reader) command(tool transcript.Tool, status, report string) {
-	const mostRunning = 16
 	output, shell, reported := cutReport(report)
 	status = cmp.Or(status, reported)
 	if status != "" || shell == "" {
@@ -171,15 +169,14 @@ func (r *reader) command(tool transcript.Tool, status, report string) {
 	r.Result(tool, transcript.Started, "")
 	running := r.Event(transcript.Result, "")
 	running.Tool = &tool
-	r.Running = append(r.Running[max(0, len(r.Running)+1-mostRunning):], running)
+	r.AddRunning(running)
 }
 
 func (r *reader) endInBackground(shell, status, output string) {
-	i := slices.IndexFunc(r.Running, func(e transcript.Event) bool {
-		return e.Tool != nil && e.Tool.Task == "shell "+shell
-	})
-	if i >= 0 && status != "" {
-		r.Result(*r.Running[i].Tool, agent.OutcomeOf(status), output)
-		r.Running = slices.Delete(r.Running, i, i+1)
+	if status == "" {
+		return
+	}
+	if started, found := r.TakeRunning(func(tool *transcript.Tool) bool { return tool.Task == "shell "+shell }); found {
+		r.Result(*started.Tool, agent.OutcomeOf(status), output)
 	}
 }

@@ -97,7 +97,7 @@ func (r *reader) conversation(kind string, data []byte) {
 	case "session.usage_record":
 		r.usage(agent.Member(data, "usage"))
 	case "session.compaction_complete":
-		if isTrue(data, "success") {
+		if agent.IsTrue(data, "success") {
 			r.Emit(r.Event(transcript.Compaction, ""))
 			r.Emit(r.Event(transcript.Summary, field(data, "summaryContent")))
 		}
@@ -109,11 +109,6 @@ func (r *reader) conversation(kind string, data []byte) {
 	default:
 		r.call(kind, data)
 	}
-}
-
-func isTrue(object []byte, key string) bool {
-	value, _ := jsonparser.GetBoolean(object, key) // what is missing is not
-	return value
 }
 
 func (r *reader) place(context []byte) {

@@ -68,8 +68,7 @@ func withoutHooksText(result string) string {
 
 func toolOf(call []byte) transcript.Tool {
 	args := agent.Member(call, "args")
-	input := strings.ToValidUTF8(string(args[:min(len(args), 2<<10)]), "")
-	tool := transcript.Tool{ID: field(call, "id"), Name: field(call, "name"), Input: input}
+	tool := transcript.Tool{ID: field(call, "id"), Name: field(call, "name"), Input: agent.InputOf(args)}
 	switch tool.Name {
 	case "run_shell_command":
 		tool.Action = transcript.RunShell

@@ -109,7 +109,7 @@ func (r *reader) fail(tool transcript.Tool, state []byte) {
 	case strings.HasPrefix(message, "The user has specified a rule"):
 		tool.RefusedBy = transcript.ByRule
 		r.Result(tool, transcript.Denied, "")
-	case isTrue(state, "metadata", "interrupted") || message == "Tool execution aborted":
+	case agent.IsTrue(state, "metadata", "interrupted") || message == "Tool execution aborted":
 		r.Result(tool, transcript.Unknown, "")
 	default:
 		r.Result(tool, transcript.Failed, message)

@@ -19,11 +19,6 @@ import (
 // field is short for what every line here does.
 func field(object []byte, keys ...string) string { return agent.Field(object, keys...) }
 
-func isTrue(object []byte, keys ...string) bool {
-	value, _ := jsonparser.GetBoolean(object, keys...) // what is missing is not
-	return value
-}
-
 // timeAt is zero if there is none.
 func timeAt(object []byte, keys ...string) time.Time {
 	if milliseconds, err := jsonparser.GetInt(object, keys...); err == nil {
@@ -75,15 +70,15 @@ func (r *reader) row(line []byte) (more bool) {
 	r.Record = recordOf(info)
 	r.Time = timeAt(info, "time", "created")
 	r.copied = r.Time.Before(timeAt(line, "began"))
-	r.Setting.Subagent = isTrue(line, "subagent")
+	r.Setting.Subagent = agent.IsTrue(line, "subagent")
 	r.Setting.Dir = cmp.Or(field(line, "dir"), r.Setting.Dir)
 	r.Setting.Driver = ""
-	if isTrue(line, "script") {
+	if agent.IsTrue(line, "script") {
 		r.Setting.Driver = transcript.Script
 	}
 	switch kind := field(part, "type"); {
 	case kind == "tool":
-		r.Live = isTrue(line, "live")
+		r.Live = agent.IsTrue(line, "live")
 		r.call(part)
 	case r.Setting.Subagent:
 	case kind == "text":
@@ -98,10 +93,10 @@ func (r *reader) text(info, part []byte) {
 	words := strings.TrimSpace(field(part, "text"))
 	r.Time = cmp.Or(timeAt(part, "time", "end"), r.Time)
 	switch {
-	case words == "" || isTrue(part, "synthetic") || isTrue(part, "ignored"):
+	case words == "" || agent.IsTrue(part, "synthetic") || agent.IsTrue(part, "ignored"):
 	case field(info, "role") == "user":
 		r.request(words)
-	case isTrue(info, "summary"):
+	case agent.IsTrue(info, "summary"):
 		r.Emit(r.Event(transcript.Compaction, ""))
 		r.Emit(r.Event(transcript.Summary, words))
 	default:
@@ -136,7 +131,7 @@ func (r *reader) end(info []byte, window int64) {
 		r.Emit(r.Event(transcript.Interrupt, ""))
 	case failure != "":
 		r.Emit(r.Event(transcript.APIError, cmp.Or(field(info, "error", "data", "message"), failure)))
-	case usage.Tokens > 0 && !isTrue(info, "summary"):
+	case usage.Tokens > 0 && !agent.IsTrue(info, "summary"):
 		r.Emit(usage)
 	}
 }
