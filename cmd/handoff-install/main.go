@@ -29,7 +29,7 @@ Puts the programs, the skills and a signing key in your Claude directory
 (CLAUDE_CONFIG_DIR, else CLAUDE_HOME, else ~/.claude), adds hooks to each chosen
 agent, and checks the result. Running it again upgrades.
 
-  --agent NAME       {{agents}} or all; may be repeated. By default it is Claude Code
+  --agent NAME       {{wirable}} or all; may be repeated. By default it is Claude Code
                      and whatever was wired before
   --dry-run          show what would change, with a diff of the settings
   --copy, --link     copy the programs (the default), or link to where they are

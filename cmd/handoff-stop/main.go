@@ -19,6 +19,7 @@ Reads an agent's hook payload on stdin, and acts on its hook_event_name:
   UserPromptSubmit   suggest /handoff as the context fills, and repeat the project's rules
   PostToolBatch      ask the model for Notes when a compaction or a usage limit is near
   SubagentStart      give the subagent those rules
+  PermissionRequest  allow a pre-approved command, in Copilot CLI and for the plugin
   PostCompact        forget the context figures from before
 
 With no payload, it records the session that CLAUDE_CODE_SESSION_ID names.

@@ -77,7 +77,11 @@ func Main(name, usage string, run func(*Call) error) {
 	c.version = c.Flags.Bool("version", false, "")
 	err := sys.Recover(func() error { return run(c) })
 	if errors.Is(err, flag.ErrHelp) {
-		_, err = fmt.Print(strings.ReplaceAll(usage, "{{agents}}", strings.Join(c.Agents.Names(), ", ")))
+		names := strings.NewReplacer(
+			"{{agents}}", strings.Join(c.Agents.Names(), ", "),
+			"{{wirable}}", strings.Join(c.Agents.Wirable().Names(), ", "),
+		)
+		_, err = fmt.Print(names.Replace(usage))
 	}
 	os.Exit(c.finish(err))
 }
