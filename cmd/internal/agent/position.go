@@ -64,17 +64,17 @@ func (p Position) Unfinished() (events []transcript.Event) {
 const MaxRunning = 16
 
 // AddRunning remembers a command that goes on in the background.
-func (c *Position) AddRunning(e transcript.Event) {
-	c.Running = append(c.Running[max(0, len(c.Running)+1-MaxRunning):], e)
+func (p *Position) AddRunning(e transcript.Event) {
+	p.Running = append(p.Running[max(0, len(p.Running)+1-MaxRunning):], e)
 }
 
 // TakeRunning removes the first such command that matches, and returns it.
-func (c *Position) TakeRunning(match func(*transcript.Tool) bool) (started transcript.Event, found bool) {
-	i := slices.IndexFunc(c.Running, func(e transcript.Event) bool { return e.Tool != nil && match(e.Tool) })
+func (p *Position) TakeRunning(match func(*transcript.Tool) bool) (started transcript.Event, found bool) {
+	i := slices.IndexFunc(p.Running, func(e transcript.Event) bool { return e.Tool != nil && match(e.Tool) })
 	if i < 0 {
 		return started, false
 	}
-	started = c.Running[i]
-	c.Running = slices.Delete(c.Running, i, i+1)
+	started = p.Running[i]
+	p.Running = slices.Delete(p.Running, i, i+1)
 	return started, true
 }
